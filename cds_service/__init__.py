@@ -1,0 +1,1 @@
+"""Everything that touches the outside: HTTP, the database and the command line."""

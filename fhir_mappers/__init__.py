@@ -1,0 +1,1 @@
+"""FHIR in, model inputs out; assessments back out as FHIR. No network."""

@@ -1,0 +1,1 @@
+"""Numbers in, risk out. This package knows nothing of FHIR or HTTP."""
