@@ -1,0 +1,26 @@
+"""The command line. Each command imports its heavy libraries itself, so that `--help` stays quick."""
+
+import sys
+
+import typer
+
+from cds_service.cli import calc
+from models.errors import InputError
+
+app = typer.Typer(
+    help="Risk cards for patients with a heart attack, from the EHR's own FHIR data.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they would print local variables, which hold patient data
+)
+for command in (calc.calc,):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print(f"heartcard: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,71 @@
+"""What to do about missing inputs. None is ever filled in: a simpler variant is used, or each value is tried."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from models.input_types import Bounds, Value, below
+from models.model import Model, Need, Variant
+
+MAX_COMBINATIONS = 256
+
+
+class Trial(NamedTuple):
+    """One value to try for a missing input, and all the values that it stands for."""
+
+    value: float
+    stands_for: Value
+
+
+class Plan(NamedTuple):
+    variant: Variant
+    known: dict[str, float]
+    trials: dict[str, list[Trial]]  # by missing input; empty where it cannot be tried
+
+    @property
+    def combinations(self) -> int:
+        return math.prod(len(tried) for tried in self.trials.values())
+
+    @property
+    def is_feasible(self) -> bool:
+        return self.combinations > 0 and (self.combinations <= MAX_COMBINATIONS or self.variant.additive)
+
+
+def plan_for(model: Model, values: Mapping[str, Value]) -> Plan:
+    """The richest variant that the values support, else the one that lacks least."""
+    plans = []
+    for variant in model.variants:
+        plan = _plan(model, variant, values)
+        if not plan.trials:
+            return plan
+        plans.append(plan)
+    return min(plans, key=lambda plan: (not plan.is_feasible, len(plan.trials)))
+
+
+def _plan(model: Model, variant: Variant, values: Mapping[str, Value]) -> Plan:
+    plan = Plan(variant, {}, {})
+    for need in variant.needs:
+        value = values.get(need.name)
+        if value is not None and not isinstance(value, Bounds):
+            plan.known[need.name] = value
+            continue
+        trials = [
+            trial
+            for trial in _trials(need, value or Bounds(*need.input.plausible))
+            if not any(e.need.name == need.name and e.low <= trial.value <= e.high for e in model.exclusions)
+        ]
+        if value is not None and len(trials) == 1:
+            plan.known[need.name] = trials[0].value  # a bound that lies wholly on one side of every cut
+        else:
+            plan.trials[need.name] = trials
+    return plan
+
+
+def _trials(need: Need, within: Bounds) -> list[Trial]:
+    if need.input.kind != "number":
+        return [Trial(level, level) for level in need.input.levels if within.low <= level <= within.high]
+    if not need.cuts:
+        return []
+    starts = [within.low, *(cut for cut in need.cuts if within.low < cut <= within.high)]
+    ends = [*map(below, starts[1:]), within.high]
+    return [Trial(start, Bounds(start, end)) for start, end in zip(starts, ends, strict=True)]

@@ -1,0 +1,53 @@
+"""Every published score and formula against its reference vectors."""
+
+import json
+
+import pytest
+
+from models import formulas
+from models.evaluate import evaluate
+from models.scores import published_scores
+from models.typed_values import parse_values
+from tests.support.reference_data import reference
+
+
+def vectors(name):
+    return json.loads(reference("score-vectors.json").read_text(encoding="utf-8"))["scores"][name]
+
+
+def as_the_vectors_name_it(estimate):
+    named = {**estimate.details, "band": estimate.band}
+    named |= dict.fromkeys(("points", "points_unrounded", "index", "value"), estimate.score)
+    for name, probability in {"risk": estimate.risk, **estimate.details}.items():
+        if name.endswith("risk") and isinstance(probability, float):
+            named[f"{name}_pct"] = round(100 * probability, 10)
+    return named
+
+
+@pytest.mark.parametrize("model", published_scores().values(), ids=published_scores())
+def test_score(model):
+    for vector in vectors(model.id):
+        values = parse_values(model, [f"{name}={value}" for name, value in vector["inputs"].items()])
+        named = as_the_vectors_name_it(evaluate(model, values).exact)
+        got = {key: named[key] for key in vector["expected"]}
+        assert got == pytest.approx(vector["expected"], abs=vector["tolerance"]), vector["id"]
+
+
+@pytest.mark.parametrize(
+    ("name", "formula"),
+    [
+        ("ckd-epi-2021", formulas.ckd_epi_2021),
+        ("mdrd", formulas.mdrd),
+        ("cockcroft-gault", formulas.cockcroft_gault),
+        ("bmi", formulas.bmi),
+        ("bsa-mosteller", formulas.bsa_mosteller),
+        ("plateletcrit", formulas.plateletcrit),
+    ],
+)
+def test_formula(name, formula):
+    for vector in vectors(name):
+        given = dict(vector["inputs"])
+        if "sex" in given:
+            given["female"] = given.pop("sex") == "female"
+        (expected,) = vector["expected"].values()
+        assert formula(**given) == pytest.approx(expected, abs=vector["tolerance"]), vector["id"]
