@@ -1,0 +1,110 @@
+"""Turns a model's records into a `Model` like any other."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from models.fitted.arithmetic import Design, Predictor, linear_margin, recalibrated
+from models.fitted.document import InputRecord, Line, ModelDocument, Published, Term, VariantRecord
+from models.fitted.graph import graph_margin
+from models.input_types import Input, above
+from models.inputs import find_input
+from models.model import Bands, Columns, Exclusion, Model, Need, Prediction, Variant
+from models.scores import published_scores
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FittedModel(Model):
+    document: ModelDocument
+    files: Mapping[str, bytes]
+
+
+def assemble(document: ModelDocument, files: Mapping[str, bytes]) -> FittedModel:
+    """Raises ValueError where the parts do not fit together."""
+    if document.published:
+        score = _published(document.published)
+        variants, exclusions = score.variants, score.exclusions
+    else:
+        needs = {record.name: _need(record) for record in document.inputs}
+        variants = tuple(_variant(record, needs, files) for record in document.variants)
+        exclusions = tuple(
+            Exclusion(Need(_declared(record.input), record.window), record.low, record.high, record.reason)
+            for record in document.exclusions
+        )
+    if document.recalibration:
+        variants = tuple(_with_line(variant, document.recalibration) for variant in variants)
+    return FittedModel(
+        id=document.id,
+        title=document.title,
+        outcome=document.outcome,
+        horizon=document.horizon,
+        horizon_days=document.horizon_days,
+        population=document.population,
+        source=document.source,
+        topic=document.topic,
+        kinds=frozenset(document.kinds),
+        variants=variants,
+        exclusions=exclusions,
+        version=document.version,
+        provenance=document.provenance,
+        bands=Bands(("lower", "higher"), (document.higher_risk_from,)) if document.higher_risk_from else None,
+        caution=document.caution,
+        informs_only=document.informs_only,
+        document=document,
+        files=files,
+    )
+
+
+def needs_of(terms: Sequence[Term], needs: Mapping[str, Need]) -> tuple[Need, ...]:
+    """A number that is only compared with thresholds can be tried on each side of them when it is missing."""
+    found = []
+    for name in dict.fromkeys(term.input for term in terms):
+        own = [term for term in terms if term.input == name]
+        only_compared = all(term.form == "above" for term in own)
+        found.append(replace(needs[name], cuts=tuple(sorted(above(t.at) for t in own)) if only_compared else ()))
+    return tuple(found)
+
+
+def _variant(record: VariantRecord, needs: Mapping[str, Need], files: Mapping[str, bytes]) -> Variant:
+    if record.onnx:
+        margin = graph_margin(record.onnx, files.get(record.onnx.file), len(record.terms))
+    else:
+        assert record.linear
+        margin = linear_margin(record.linear)
+    return Variant(
+        needs_of(record.terms, needs),
+        Predictor(Design(record.terms), margin, record.calibration, record.baseline),
+        record.name,
+        additive=record.linear is not None and not (record.baseline and record.baseline.competing),
+    )
+
+
+def _need(record: InputRecord) -> Need:
+    declared = record.declaration.as_input(record.name) if record.declaration else _declared(record.name)
+    if not declared.is_plausible(record.reference):
+        raise ValueError(f"the reference value of {record.name} is not plausible")
+    return Need(declared, record.window, reference=record.reference)
+
+
+def _declared(name: str) -> Input:
+    declared = find_input(name)
+    if declared is None:
+        raise ValueError(f"this heartcard has no input {name}")
+    return declared
+
+
+def _published(record: Published) -> Model:
+    score = published_scores().get(record.id)
+    if score is None or score.version != record.version:
+        raise ValueError(f"it recalibrates version {record.version} of {record.id}, which this heartcard lacks")
+    return score
+
+
+def _with_line(variant: Variant, line: Line) -> Variant:
+    def predict(columns: Columns) -> Prediction:
+        before = variant.predict(columns)
+        assert before.risk is not None
+        # Points and their bands stand for the published risks, so they stay behind.
+        curve = {name: recalibrated(risk, line) for name, risk in before.details.items() if name.startswith("risk_")}
+        return Prediction(recalibrated(before.risk, line), details=curve)
+
+    return replace(variant, predict=predict, points={})
