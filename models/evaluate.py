@@ -10,6 +10,8 @@ from models.input_types import Bounds, Value
 from models.model import Model, Prediction
 from models.result import Driver, Estimate, Result
 
+MAX_SCENARIOS = 8
+
 
 def evaluate(model: Model, values: Mapping[str, Value]) -> Result:
     """`values` holds what is known, by input name and in each input's own unit."""
@@ -34,7 +36,8 @@ def evaluate(model: Model, values: Mapping[str, Value]) -> Result:
     prediction = _predict(plan, rows)
 
     severity = prediction.severity[: len(cases)]
-    shown = range(len(cases)) if len(missing) <= 1 else (int(severity.argmin()), int(severity.argmax()))
+    at_a_glance = len(missing) <= 2 and len(cases) <= MAX_SCENARIOS
+    shown = range(len(cases)) if at_a_glance else (int(severity.argmin()), int(severity.argmax()))
     estimates = [_estimate(model, prediction, row, cases[row]) for row in sorted(shown, key=severity.item)]
     drivers = [Driver(need, *_changes(prediction, row)) for row, need in enumerate(measured, len(cases))]
     return Result(

@@ -65,7 +65,9 @@ def _trials(need: Need, within: Bounds) -> list[Trial]:
     if need.input.kind != "number":
         return [Trial(level, level) for level in need.input.levels if within.low <= level <= within.high]
     if not need.cuts:
-        return []
+        # Two limits, as a year of birth puts on an age, can both be tried. One, as in ">60", cannot.
+        lowest, highest = need.input.plausible
+        return [Trial(limit, limit) for limit in within] if lowest < within.low and within.high < highest else []
     starts = [within.low, *(cut for cut in need.cuts if within.low < cut <= within.high)]
     ends = [*map(below, starts[1:]), within.high]
     return [Trial(start, Bounds(start, end)) for start, end in zip(starts, ends, strict=True)]

@@ -118,7 +118,7 @@ ISCHEMIC_TIME = _number("ischemic_time_h", "Ischaemic time", "h", (0, 168), 2, 1
 DIABETES = _flag("diabetes", "Diabetes")
 HYPERTENSION = _flag("hypertension", "Hypertension")
 DYSLIPIDEMIA = _flag("dyslipidemia", "Dyslipidaemia")
-CURRENT_SMOKER = _flag("current_smoker", "Current smoker")
+CURRENT_SMOKER = _flag("current_smoker", "Current smoking")
 FAMILY_HISTORY = _flag("family_history_cad", "Family history of coronary disease")
 RISK_FACTOR_COUNT = _number("cad_risk_factor_count", "Coronary risk factors", "1", (0, 5), 0)
 DIABETES_HYPERTENSION_OR_ANGINA = _flag("diabetes_hypertension_or_angina", "Diabetes, hypertension or angina")
@@ -136,7 +136,7 @@ SEVERE_HEART_FAILURE = _flag("severe_heart_failure", "NYHA III–IV or past pulm
 HEART_FAILURE_OR_LOW_LVEF = _flag("heart_failure_or_lvef_lt_30", "Heart failure or LVEF below 30%")
 ATRIAL_FIBRILLATION = _flag("atrial_fibrillation", "Atrial fibrillation")
 CHRONIC_KIDNEY_DISEASE = _flag("chronic_kidney_disease", "Chronic kidney disease")
-DIALYSIS = _flag("dialysis", "On dialysis")
+DIALYSIS = _flag("dialysis", "Dialysis")
 COPD = _flag("copd", "COPD")
 
 # Bleeding and drugs

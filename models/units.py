@@ -82,3 +82,8 @@ _SHOWN = {
 def shown(ucum: str) -> str:
     """A UCUM unit as a clinician reads it."""
     return _SHOWN.get(ucum, ucum.replace("m2", "m²"))
+
+
+def is_ucum_like(typed: str) -> bool:
+    """Whether this reads as a unit at all, unlike a SNOMED CT or a local code for one."""
+    return "/" in typed or typed == "%"

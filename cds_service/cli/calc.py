@@ -14,10 +14,19 @@ def calc(
 ) -> None:
     """Work out one model from typed values."""
     from cds_service.catalog import find_model
+    from models import wording
     from models.evaluate import evaluate
     from models.typed_values import parse_values
 
     model = find_model(model_name, config)
     values = parse_values(model, pairs or [])
     result = evaluate(model, values)
-    print(json.dumps(result.to_json({}), indent=2))
+    declared = {need.name: need.input for need in model.needs}
+    if as_json:
+        given = {name: {"value": declared[name].to_json(v), "time": None, "source": None} for name, v in values.items()}
+        print(json.dumps(result.to_json(given), indent=2))
+        return
+    print("\n  ".join(wording.lines(result, values, {})))
+    for need in result.missing:
+        print(f"  Missing: {need.name} ({need.input.expected()})")
+    print(f"  {model.source}; {wording.PROVENANCE[model.provenance]}")

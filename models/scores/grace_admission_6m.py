@@ -38,7 +38,7 @@ def _with_measurements(points: Column, columns: Columns) -> Prediction:
 # No percentage: the one public table is approximate, and the GRACE calculator rescales it unexplained.
 MODEL = Model(
     id="grace-admission-6m",
-    title="GRACE (admission to 6 months)",
+    title="GRACE to 6 months",
     outcome="death",
     horizon="within 6 months of admission",
     horizon_days=183,

@@ -17,7 +17,7 @@ ITEMS = (
 # No percentage: the customary ones disagree with the paper's own curve.
 MODEL = Model(
     id="grace-discharge-6m",
-    title="GRACE (discharge)",
+    title="GRACE at discharge",
     outcome="death",
     horizon="within 6 months of discharge",
     horizon_days=183,

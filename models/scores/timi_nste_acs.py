@@ -15,7 +15,7 @@ RISK = percent_steps({0: 4.7, 2: 8.3, 3: 13.2, 4: 19.9, 5: 26.2, 6: 40.9})
 
 MODEL = Model(
     id="timi-nste-acs",
-    title="TIMI (NSTE-ACS)",
+    title="TIMI for NSTE-ACS",
     outcome="death, MI or urgent revascularisation",
     horizon="within 14 days",
     horizon_days=14,

@@ -17,7 +17,7 @@ RISK = percent_steps({0: 0.8, 1: 1.6, 2: 2.2, 3: 4.4, 4: 7.3, 5: 12.4, 6: 16.1, 
 
 MODEL = Model(
     id="timi-stemi",
-    title="TIMI (STEMI)",
+    title="TIMI for STEMI",
     outcome="death",
     horizon="within 30 days",
     horizon_days=30,

@@ -1,0 +1,162 @@
+"""A result in plain words. The card, the app and the command line all say it this way."""
+
+from collections.abc import Iterable, Mapping
+
+from models.input_types import Input, Value
+from models.inputs import KILLIP
+from models.model import Model, Need
+from models.percent import percent
+from models.result import Driver, Estimate, Result
+
+Units = Mapping[str, str]  # input name -> the unit to show it in
+
+PROVENANCE = {
+    "published": "published score",
+    "fitted": "fitted on its paper's own cohort",
+    "site": "trained at this site",
+    "simulated": "simulated: trained on made-up patients, not for care",
+}
+
+
+def name(model: Model) -> str:
+    return f"{model.title} (simulated)" if model.provenance == "simulated" else model.title
+
+
+def outcome(model: Model) -> str:
+    return f"{model.outcome} {model.horizon}"
+
+
+def band(band_name: str) -> str:
+    return band_name.replace("_", " ")
+
+
+def label(declared: Input) -> str:
+    """An input's label inside a sentence."""
+    text = declared.label
+    keeps_capital = declared is KILLIP or any(letter.isupper() for letter in text.split()[0][1:])
+    return text if keeps_capital else text[0].lower() + text[1:]
+
+
+def listed(items: Iterable[str], conjunction: str = "and") -> str:
+    *others, last = list(items) or [""]
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def missing(result: Result, most: int = 99) -> str:
+    labels = [label(need.input) for need in result.missing]
+    return listed(labels if len(labels) <= most else [*labels[: most - 1], f"{len(labels) - most + 1} more"])
+
+
+def risk(model: Model, estimate: Estimate) -> str | None:
+    if model.risk_from_score and estimate.score is not None:
+        return model.risk_from_score(estimate.score)
+    return None if estimate.risk is None else percent(estimate.risk)
+
+
+def score(model: Model, estimate: Estimate) -> str | None:
+    if estimate.score is not None:
+        number = f"{round(estimate.score, 2):g}"
+        return f"{number} {model.score_unit.removesuffix('s') if number == '1' else model.score_unit}".strip()
+    if "major_count" in estimate.details:
+        return "{major_count} major and {minor_count} minor criteria".format_map(estimate.details)
+    return None
+
+
+def figures(model: Model, estimate: Estimate) -> str:
+    """Such as "5.4% (high, 160 points)"."""
+    first, *rest = filter(None, (risk(model, estimate), estimate.band and band(estimate.band), score(model, estimate)))
+    return f"{first} ({', '.join(rest)})" if rest else first
+
+
+def assumption(declared: Input, value: Value, units: Units) -> str:
+    if declared is KILLIP:
+        return f"Killip {declared.show(value)}"
+    if declared.kind == "flag":
+        return label(declared) if value else f"no {label(declared)}"
+    return f"{label(declared)} {declared.show(value, units.get(declared.name))}"
+
+
+def scenario_names(result: Result, units: Units) -> list[str]:
+    """What each scenario supposes. Past two missing inputs, that would no longer be read at a glance."""
+    if len(result.missing) > 2:
+        return ["at best", "at worst"]
+    return [
+        ", ".join(assumption(need.input, estimate.assuming[need.name], units) for need in result.missing)
+        for estimate in result.estimates
+    ]
+
+
+def scenarios(result: Result, units: Units) -> list[str]:
+    named = zip(scenario_names(result, units), result.estimates, strict=True)
+    return [f"{sentence(supposed)}: {figures(result.model, estimate)}" for supposed, estimate in named]
+
+
+def scenario_grid(result: Result, units: Units) -> list[list[str]]:
+    """Every scenario of one or two missing inputs, as a header and rows. The input with more values runs across."""
+
+    def levels(need: Need) -> list[Value]:
+        values = {estimate.assuming[need.name] for estimate in result.estimates}
+        return sorted(values, key=lambda value: value[0] if isinstance(value, tuple) else value)
+
+    def named(need: Need, value: Value) -> str:
+        return sentence(assumption(need.input, value, units))
+
+    across, *down = sorted(result.missing, key=lambda need: -len(levels(need)))
+    cells = {tuple(each.assuming[need.name] for need in (across, *down)): each for each in result.estimates}
+    header = [named(across, value) for value in levels(across)]
+    if not down:
+        return [header, [figures(result.model, cells[value,]) for value in levels(across)]]
+    return [["If", *header]] + [
+        [named(down[0], row), *(figures(result.model, cells[value, row]) for value in levels(across))]
+        for row in levels(down[0])
+    ]
+
+
+def verdict(result: Result) -> str:
+    """The result in a few words. A range goes on in `scenarios`."""
+    if result.exact:
+        return figures(result.model, result.exact)
+    if result.status == "not-applicable":
+        return f"not applicable ({result.reason})"
+    if result.status == "incomplete":
+        return f"not calculated; it needs {missing(result)}"
+    if result.band:
+        return f"{band(result.band)} in every case (unknown: {missing(result)})"
+    return f"depends on {missing(result)}"
+
+
+def drivers(result: Result, values: Mapping[str, Value], units: Units) -> str:
+    """The three inputs that raise the result most, each with its value and its effect."""
+    raising = [
+        f"{assumption(driver.need.input, values[driver.need.name], units)} ({effect(result, driver)})"
+        for driver in result.drivers
+        if driver.change > 0 and is_noticeable(result, driver) and driver.need.name in values
+    ]
+    return f"Drivers, against a typical patient: {', '.join(raising[:3])}." if raising else ""
+
+
+def is_noticeable(result: Result, driver: Driver) -> bool:
+    return abs(driver.change) >= (0.0005 if result.estimates[0].score is None else 0.05)
+
+
+def effect(result: Result, driver: Driver) -> str:
+    estimate = result.estimates[0]
+    if estimate.score is not None:
+        return f"{round(driver.change, 1):+g}".replace("-", "−")
+    if estimate.risk is not None:
+        return f"{100 * (driver.risk_change or 0):+.1f} pp".replace("-", "−")
+    return "major" if driver.change >= 1 else "minor"
+
+
+def sentence(text: str) -> str:
+    return text if text[1:2].isupper() else text[:1].upper() + text[1:]
+
+
+def lines(result: Result, values: Mapping[str, Value], units: Units) -> list[str]:
+    """A whole result as plain text: the verdict first."""
+    model = result.model
+    text = [f"{name(model)}, {outcome(model)}: {verdict(result)}"]
+    if result.status == "range":
+        every = scenarios(result, units)
+        text += every if len(result.missing) == 1 else [every[0], every[-1]]
+    return [*text, *filter(None, (drivers(result, values, units), model.caution if result.estimates else ""))]
