@@ -1,0 +1,132 @@
+"""assess(chart, as_of, models): the one path from a chart to its risks."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from fhir_mappers import times
+from fhir_mappers.chart import Chart
+from fhir_mappers.episode import Episode, find_episodes
+from fhir_mappers.facts import Fact, SetAside
+from fhir_mappers.inputs_as_of import InputsAsOf
+from models import inputs
+from models.errors import InputError
+from models.evaluate import evaluate
+from models.input_types import Bounds, Value
+from models.model import ANY_MI, Kind, Model, Window
+from models.result import Result
+
+
+class Finding(NamedTuple):
+    """A model's result, with the facts that went into it."""
+
+    result: Result
+    facts: dict[str, Fact]
+
+    @property
+    def model(self) -> Model:
+        return self.result.model
+
+    @property
+    def values(self) -> dict[str, Value]:
+        return {name: fact.value for name, fact in self.facts.items()}
+
+    def to_json(self) -> dict[str, Any]:
+        needs = (need for need in self.model.needs if need.name in self.facts)
+        return self.result.to_json({need.name: self.facts[need.name].to_json(need.input) for need in needs})
+
+
+@dataclass(frozen=True)
+class Assessment:
+    chart: Chart
+    moment: float
+    episode: Episode | None
+    inputs: InputsAsOf | None
+    findings: tuple[Finding, ...]
+    unplaced: tuple[SetAside, ...]  # acute codes that start no episode
+
+    def passed_over(self) -> list[SetAside]:
+        """What a model would have used, had it been valid."""
+        return list(self.inputs.measurements.passed_over.values()) if self.inputs else []
+
+    def set_aside(self) -> list[SetAside]:
+        """Everything up to the moment that does not count. This reads the whole chart, which a card need not."""
+        chart, observations = self.chart, self.chart.observations
+        _ = chart.procedures, chart.orders, chart.drugs
+        every = [*chart.set_aside, *self.unplaced, *(SetAside(m.source, m.reason) for m in chart.record.malformed)]
+        for declared in observations.inputs:
+            for search in (observations.between, observations.on_days):
+                reads = search(declared, -math.inf, self.moment, known_at=self.moment)
+                every += (read for read in reads if isinstance(read, SetAside))
+            every += observations.undated(declared)
+        return sorted(set(every), key=lambda each: (each.source, each.reason, each.about.name if each.about else ""))
+
+    def to_json(self, set_aside: Iterable[SetAside] | None = None) -> dict[str, Any]:
+        return {
+            "patient": f"Patient/{self.chart.patient_id}",
+            "as_of": times.iso(self.moment),
+            "episode": self.episode.to_json(self.moment) if self.episode else None,
+            "results": [finding.to_json() for finding in self.findings],
+            "set_aside": [each.to_json() for each in (self.set_aside() if set_aside is None else set_aside)],
+            "unavailable": [
+                {"search": search, "reason": reason} for search, reason in dict.fromkeys(g[:2] for g in self.chart.gaps)
+            ],
+        }
+
+
+def assess(chart: Chart, as_of: float, models: Iterable[Model], *, ordering: bool = False) -> Assessment:
+    episodes, unplaced = find_episodes(chart, as_of)
+    if not episodes:
+        return Assessment(chart, as_of, None, None, (), tuple(unplaced))
+    known = InputsAsOf(chart, episodes[-1], as_of, ordering)
+    # A type 2 MI is shown the models for any MI, each saying that it does not apply.
+    kinds = ANY_MI if episodes[-1].kind is Kind.MI_OTHER else {episodes[-1].kind}
+    findings = tuple(apply_model(model, known) for model in models if kinds <= model.kinds)
+    return Assessment(chart, as_of, episodes[-1], known, findings, tuple(unplaced))
+
+
+def apply_model(model: Model, known: InputsAsOf, supposing: Mapping[str, Value] | None = None) -> Finding:
+    """`supposing` sets inputs that are yet to be decided, such as the contrast volume of a planned PCI."""
+    facts = {need.name: fact for need in model.needs if (fact := known.fact(need.input, need.window))}
+    facts |= {name: Fact(value, basis="planned") for name, value in (supposing or {}).items()}
+    if reason := _outside_every_model(known):
+        return Finding(Result(model, "not-applicable", reason=reason), facts)
+    return Finding(evaluate(model, {name: fact.value for name, fact in facts.items()}), facts)
+
+
+def _outside_every_model(known: InputsAsOf) -> str | None:
+    if known.history.episode.kind is Kind.MI_OTHER:
+        return "derived in type 1 MI, and this is another type"
+    age = known.fact(inputs.AGE, Window.ADMISSION)
+    if age is None:
+        return None
+    youngest, oldest = age.value if isinstance(age.value, Bounds) else (age.value, age.value)
+    if youngest < 0 or not oldest <= inputs.AGE.plausible[1]:
+        return "the birth date is not plausible"
+    return "derived in adults" if youngest < inputs.AGE.plausible[0] else None
+
+
+def moment_of(as_of: str, chart: Chart, now: float) -> float:
+    """`as_of` is "now", "admission", "discharge" or a time."""
+    word = as_of.strip().lower()
+    if word == "now":
+        return now
+    if word in ("admission", "discharge"):
+        episodes, _ = find_episodes(chart)
+        return named_moment(word, episodes[-1]) if episodes else now
+    when = times.parse(as_of.strip().upper(), chart.zone)
+    if when is None or when.is_vague:
+        raise InputError(
+            f"'{as_of}' is not a moment. Use admission, discharge, a date (2026-03-02, meaning its end), "
+            "or a time with its zone (2026-03-02T10:00:00Z)."
+        )
+    return when.end
+
+
+def named_moment(name: str, episode: Episode) -> float:
+    if name == "admission":
+        return episode.start.start + times.DAY
+    if episode.stay and episode.stay.end:
+        return episode.stay.end.end
+    raise InputError("The latest episode has no recorded discharge. Use --as-of admission, or a time.")

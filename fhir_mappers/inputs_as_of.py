@@ -1,0 +1,171 @@
+"""The value of any model input for one episode, as of one moment."""
+
+from functools import cached_property
+
+from fhir_mappers import times
+from fhir_mappers.chart import Chart
+from fhir_mappers.episode import ENTERED, Episode
+from fhir_mappers.facts import Entry, Fact
+from fhir_mappers.history import ABSENT, History, found
+from fhir_mappers.input_rules import RULES
+from fhir_mappers.measurements import MAY_BE_OLDER, Measurements
+from fhir_mappers.terminology.observed import LVEF_LOWER, LVEF_UPPER
+from fhir_mappers.times import DAY, HOUR
+from fhir_mappers.values import UnusableError, lvef_midpoint
+from models import inputs
+from models.formulas import DERIVATIONS, Derivation
+from models.icd_codes import icd10_cm_forms
+from models.input_types import Bounds, Input, tidy
+from models.model import Window
+
+
+def observed_for(declared: Input) -> set[Input]:
+    """The Observations that an input can come from."""
+    parts = RULES[declared].observes if declared in RULES else ()
+    parts += DERIVATIONS[declared].sources if declared in DERIVATIONS else ()
+    parts += (LVEF_LOWER, LVEF_UPPER) if declared is inputs.LVEF else ()
+    return {declared}.union(*map(observed_for, parts))
+
+
+def changes_in_a_stay(declared: Input) -> bool:
+    """Whether its value at admission and its latest are two different things."""
+    steady = (inputs.AGE, inputs.TIME_TO_TREATMENT, inputs.ISCHEMIC_TIME, inputs.RISK_FACTOR_COUNT, *MAY_BE_OLDER)
+    return declared.kind == "number" and declared not in steady
+
+
+class InputsAsOf:
+    def __init__(self, chart: Chart, episode: Episode, moment: float, ordering: bool = False) -> None:
+        self.history = History(chart, episode, moment, ordering)
+        self.measurements = Measurements(self.history)
+        self._facts: dict[tuple[Input, Window], Fact | None] = {}
+        # The episode's start can move by some hours, as when its emergency Encounter is linked later.
+        own = (entry for entry in chart.entries if abs(entry.episode_start - episode.start.start) <= DAY)
+        self.entries = sorted((entry for entry in own if entry.entered_at <= moment), key=lambda e: -e.entered_at)
+
+    def fact(self, declared: Input, window: Window) -> Fact | None:
+        key = declared, window
+        if key not in self._facts:
+            self._facts[key] = self._entered_or(self.charted(declared, window), declared, window)
+        return self._facts[key]
+
+    def charted(self, declared: Input, window: Window) -> Fact | None:
+        """What the chart gives, whatever was entered for this input itself."""
+        if code := inputs.code_of(declared.name):
+            return self._coded(code)
+        exact, bound = self._measured(declared, window)
+        # Where the latest is wanted, a fresh creatinine says more than yesterday's reported eGFR.
+        if exact is None or window is not Window.ADMISSION:
+            derived = self._derived(declared, window)
+            if derived and (exact is None or _time(derived) > _time(exact) + HOUR or derived.basis == "entered"):
+                exact = derived
+        if bound and not (exact and _agrees(exact, bound)) and _outranks(bound, exact, window):
+            return bound
+        return exact or (RULES[declared].read(self, window) if declared in RULES else None)
+
+    def _measured(self, declared: Input, window: Window) -> tuple[Fact | None, Fact | None]:
+        """The window's exact value, and a bound such as ">60" if one comes ahead of it."""
+        bound = None
+        for fact in self.measurements.in_window(declared, window):
+            if not isinstance(fact.value, Bounds):
+                return fact, bound
+            bound = bound or fact
+        return None, bound
+
+    def _derived(self, declared: Input, window: Window) -> Fact | None:
+        if declared is inputs.LVEF:
+            return self._lvef_from_limits(window)
+        derivation = DERIVATIONS.get(declared)
+        sources = derivation and self._sources(derivation, window)
+        if not derivation or not sources:
+            return None
+        value = tidy(float(derivation.formula(*(fact.value for fact in sources))))
+        if not declared.is_plausible(value):
+            return None
+        named = tuple(dict.fromkeys(source for fact in sources for source in fact.sources))
+        basis = "entered" if sources[0].basis == "entered" else "derived"
+        return Fact(value, sources[0].time, named, basis, derivation.method)  # type: ignore[arg-type]
+
+    def _sources(self, derivation: Derivation, window: Window) -> list[Fact] | None:
+        first, *others = derivation.sources
+        if derivation.same_sample:
+            for lead in self.measurements.in_window(first, window):
+                if sample := _all_exact([lead, *(self.measurements.beside(other, lead) for other in others)]):
+                    return sample
+            return None
+        lead_fact = self.fact(first, window)
+        return _all_exact([lead_fact, *(self.fact(other, window) for other in others)]) if lead_fact else None
+
+    def _lvef_from_limits(self, window: Window) -> Fact | None:
+        for lower in self.measurements.in_window(LVEF_LOWER, window):
+            upper = self.measurements.beside(LVEF_UPPER, lower)
+            if upper and not isinstance(lower.value, Bounds) and not isinstance(upper.value, Bounds):
+                try:
+                    value, note, _ = lvef_midpoint(lower.value, upper.value)
+                except UnusableError:
+                    continue
+                return Fact(value, lower.time, tuple(dict.fromkeys(lower.sources + upper.sources)), "derived", note)
+        return None
+
+    def _entered_or(self, charted: Fact | None, declared: Input, window: Window) -> Fact | None:
+        for entry in self.entries:
+            if entry.name == declared.name and _stands(entry, charted, declared, window):
+                return Fact(entry.value, times.at(entry.entered_at), (ENTERED,), "entered", f"by {entry.entered_by}")
+        return charted
+
+    def _coded(self, code: str) -> Fact | None:
+        """A chart that does not use ICD-10-CM or ICD-9-CM cannot be said to lack one of their codes."""
+        chart = self.history.chart
+        if fact := self._icd_codes.get(code):
+            return fact
+        uses_icd = any(chart.terminology.icd_cm_codes(d.code) for d in self.history.episode.diagnoses)
+        unreadable = any(malformed.resource_type == "Condition" for malformed in chart.record.malformed)
+        return ABSENT if uses_icd and chart.is_complete("Condition") and not unreadable else None
+
+    @property
+    def icd_codes(self) -> list[str]:
+        """Every ICD-10-CM code of the patient up to the moment, or to discharge."""
+        return sorted(self._icd_codes)
+
+    @cached_property
+    def _icd_codes(self) -> dict[str, Fact]:
+        history, until = self.history, self.history.end_of(Window.LATEST)
+        return {
+            form: found(diagnosis.source, diagnosis.onset or diagnosis.recorded)
+            for diagnosis in reversed(history.chart.diagnoses)
+            if diagnosis.confirmed and ((since := history.since(diagnosis)) is None or since.start <= until)
+            for system, code in history.chart.terminology.icd_cm_codes(diagnosis.code)
+            for form in icd10_cm_forms(code, system == "icd9cm")
+        }
+
+
+def _time(fact: Fact) -> float:
+    return fact.time.start if fact.time else 0
+
+
+def _all_exact(facts: list[Fact | None]) -> list[Fact] | None:
+    exact = [fact for fact in facts if fact and not isinstance(fact.value, Bounds)]
+    return exact if len(exact) == len(facts) else None
+
+
+def _agrees(exact: Fact, bound: Fact) -> bool:
+    assert isinstance(bound.value, Bounds) and not isinstance(exact.value, Bounds)
+    return bound.value.low <= exact.value <= bound.value.high
+
+
+def _outranks(bound: Fact, exact: Fact | None, window: Window) -> bool:
+    """An exact value that contradicts a bound stands only if it is of the same sample, or suits the window better."""
+    if exact is None:
+        return True
+    lead = _time(exact) - _time(bound)
+    return (lead if window is Window.ADMISSION else -lead) > HOUR
+
+
+def _stands(entry: Entry, charted: Fact | None, declared: Input, window: Window) -> bool:
+    """An entry outranks the chart, until the chart has a value that is newer than it."""
+    if not changes_in_a_stay(declared):
+        return True
+    if window is Window.ADMISSION:
+        return entry.window is Window.ADMISSION
+    if entry.window is window:
+        return charted is None or _time(charted) <= entry.entered_at
+    return charted is None and entry.window is Window.ADMISSION

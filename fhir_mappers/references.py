@@ -1,0 +1,77 @@
+"""Following FHIR references, in each of their forms, inside one record."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+from fhir_mappers.record import R, Record
+from fhir_mappers.resources import Identifier, Patient, Reference
+
+_LITERAL = re.compile(r"(?:(?P<base>.+)/)?(?P<type>[A-Z][A-Za-z]+)/(?P<id>[^/?#]+)(?:/_history/[^/]+)?/?")
+_CONDITIONAL = re.compile(r"[A-Z][A-Za-z]+\?identifier=(?:(?P<system>.*)\|)?(?P<value>.+)")
+
+
+def split(reference: str) -> tuple[str | None, str, str] | None:
+    """The base, type and id of a literal reference."""
+    match = _LITERAL.fullmatch(reference)
+    return (match["base"], match["type"], match["id"]) if match else None
+
+
+def _same_server(base: str) -> str:
+    return re.sub(r"^https?://|:(443|80)(?=/|$)|/$", "", base.lower())
+
+
+class References:
+    def __init__(self, record: Record, patient_id: str) -> None:
+        self._record = record
+        self._patient_id = patient_id
+        self._verdicts: dict[str, bool] = {}
+        # A proxy can give the Patient a fullUrl under an inner name, which is then ours too.
+        own_urls = [url for url, source in record.full_urls.items() if source == f"Patient/{patient_id}"]
+        bases = [record.base, *(parts[0] for parts in map(split, own_urls) if parts)]
+        self._bases = {_same_server(base) for base in bases if base}
+
+    def id_of(self, reference: Reference | None, kind: type[R], holder_id: str = "") -> str | None:
+        """The id that a reference points to, whether or not that resource was read."""
+        if reference is None:
+            return None
+        text = reference.reference.strip()
+        if text.startswith("#"):
+            return holder_id.partition("#")[0] + text.rstrip("#")
+        if parts := split(self._record.full_urls.get(text, text) if text.startswith("urn:") else text):
+            base, named_type, resource_id = parts
+            elsewhere = base and self._bases and _same_server(base) not in self._bases
+            return None if elsewhere or named_type != kind.__name__ else resource_id
+        if text.startswith("urn:uuid:"):
+            return text.removeprefix("urn:uuid:")  # NDJSON made from Bundles has lost their fullUrls
+        conditional = _CONDITIONAL.fullmatch(unquote(text))
+        wanted = Identifier(conditional["system"] or "", conditional["value"]) if conditional else reference.identifier
+        return self._by_identifier([wanted] if wanted else [], kind)
+
+    def follow(self, reference: Reference | None, kind: type[R], holder_id: str = "") -> R | None:
+        return self._record.all(kind).get(self.id_of(reference, kind, holder_id) or "")
+
+    def why_not_ours(self, subject: Reference | None, holder_id: str) -> str | None:
+        if subject is None or not (subject.reference or subject.identifier):
+            return "it does not say which patient it is about"
+        text = subject.reference
+        ours = self._verdicts.get(text)
+        if ours is None:
+            ours = self._is_our_patient(self.id_of(subject, Patient, holder_id))
+            if text and not text.startswith("#"):
+                self._verdicts[text] = ours
+        return None if ours else "it is about another patient"
+
+    def _is_our_patient(self, patient_id: str | None) -> bool:
+        contained = self._record.all(Patient).get(patient_id) if patient_id and "#" in patient_id else None
+        return (self._by_identifier(contained.identifier, Patient) if contained else patient_id) == self._patient_id
+
+    def _by_identifier(self, wanted: Iterable[Identifier], kind: type[R]) -> str | None:
+        keys = {(identifier.system, identifier.value) for identifier in wanted if identifier.value}
+        matches = [
+            resource.id
+            for resource in self._record.all(kind).values()
+            if "#" not in resource.id
+            and any((own.system, own.value) in keys for own in getattr(resource, "identifier", ()))
+        ]
+        return matches[0] if len(matches) == 1 else None

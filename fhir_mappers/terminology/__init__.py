@@ -1,0 +1,138 @@
+"""What codes mean. The lists are the data files beside this one; a site's additions are an argument."""
+
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import get_close_matches
+from functools import cache
+from importlib.resources import files
+from typing import Any, Literal, NamedTuple
+
+from fhir_mappers.resources import Concept
+from fhir_mappers.terminology.code_lists import CodeLists, normal_form
+from fhir_mappers.terminology.observed import OBSERVABLE
+from fhir_mappers.terminology.site_codes import SiteCodeList, SiteCodes, SiteObservation
+from models import inputs
+from models.errors import InputError
+from models.input_types import Input
+
+Code = tuple[str, str]  # a system's URI, and a code in it
+OWN_SYSTEM = "urn:heartcard:input"
+
+
+class Meaning(NamedTuple):
+    """What an Observation code stands for."""
+
+    input: Input
+    rank: int = 0  # settles values of the same instant: the lowest wins
+    role: Literal["value", "finding", "pressure-pair"] = "value"
+    unit: str = ""  # for values that come without one
+    words: Mapping[str, float] = {}  # a site's own answers
+    only_within_pci: bool = False
+
+
+@cache
+def _data(name: str) -> dict[str, Any]:
+    return tomllib.loads(files(__name__).joinpath(f"{name}.toml").read_text(encoding="utf-8"))
+
+
+class Terminology:
+    def __init__(self, site: SiteCodes | None = None) -> None:
+        site = site or SiteCodes()
+        self._system_of = {uri: system for system, uris in _data("systems").items() for uri in uris}
+        for local, standard in site.systems.items():
+            self._system_of[local] = _one_of(self._system_of, standard, "a standard code system")
+        self.unit_spellings = site.units
+        self.meanings: dict[Code, tuple[Meaning, ...]] = {}
+        self.look_alikes: defaultdict[Input, set[Code]] = defaultdict(set)
+        self.answers: defaultdict[Input, dict[Code, float]] = defaultdict(dict)
+        self._search_codes: defaultdict[Input, list[str]] = defaultdict(list)
+        self._load_observations(_data("observations"))
+        for observation in site.observation:
+            self._add_site_observation(observation)
+        self.conditions = self._code_lists("conditions", site.condition)
+        self.procedures = self._code_lists("procedures", site.procedure)
+        self.drugs = self._code_lists("drugs", site.medication)
+
+    def system_of(self, uri: str) -> str:
+        return self._system_of.get(uri, uri)
+
+    def names_in(self, lists: CodeLists, concept: Concept | None) -> frozenset[str]:
+        """The lists that any of a concept's codings belongs to."""
+        names: frozenset[str] = frozenset()
+        for coding in concept.coding if concept else ():
+            names |= lists.names_for(self.system_of(coding.system), coding.code)
+        return names
+
+    def icd_cm_codes(self, concept: Concept | None) -> list[tuple[str, str]]:
+        """A concept's ICD-10-CM and ICD-9-CM codes, dotless, each after its system."""
+        codes = [normal_form(self.system_of(c.system), c.code) for c in (concept.coding if concept else ())]
+        return [(system, code) for system, code in codes if system in ("icd10cm", "icd9cm")]
+
+    def search_codes(self, wanted: Iterable[Input]) -> list[str]:
+        """The codes to ask a server for. They go without a system, which may be under any of its names."""
+        return sorted({code for declared in wanted for code in self._search_codes[declared]})
+
+    def _codes(self, table: Mapping[str, Any]) -> Iterator[Code]:
+        for system, listed in table.items():
+            uris = [uri for uri, named in self._system_of.items() if named == system]
+            yield from ((uri, code) for code in (listed.split() if uris else ()) for uri in uris)
+
+    def _mean(self, code: Code, meaning: Meaning) -> None:
+        self.meanings[code] = (*self.meanings.get(code, ()), meaning)
+        self._search_codes[meaning.input].append(code[1])
+
+    def _load_observations(self, tables: Mapping[str, Any]) -> None:
+        for panel in tables["_panels"]:
+            for name in panel["holds"].split():
+                self._search_codes[OBSERVABLE[name]] += [code for _, code in self._codes(panel)]
+        for name, declared in OBSERVABLE.items():
+            table = tables.get(name, {})
+            self.meanings[OWN_SYSTEM, name] = (Meaning(declared, -1),)
+            if not table:
+                self._search_codes[declared].append(name)
+            ranks: dict[str, int] = {}
+            for code in self._codes(table):
+                rank, unit = ranks.setdefault(code[1], len(ranks)), table.get("units", {}).get(code[1], "")
+                self._mean(code, Meaning(declared, rank, unit=unit, only_within_pci="only_within_pci" in table))
+            for code in self._codes(table.get("findings", {})):
+                self._mean(code, Meaning(declared, role="finding"))
+            self.look_alikes[declared].update(self._codes(table.get("never", {})))
+            yes_no = tables["_yes_no"]["answers"] if declared.kind == "flag" else {}
+            for value, codes in (*yes_no.items(), *table.get("answers", {}).items()):
+                self.answers[declared] |= dict.fromkeys(self._codes(codes), float(value))
+        for code in self._codes(tables["_blood_pressure"]):
+            for declared in (inputs.SBP, inputs.DBP):
+                self._mean(code, Meaning(declared, role="pressure-pair"))
+
+    def _add_site_observation(self, site: SiteObservation) -> None:
+        declared = _one_of(OBSERVABLE, site.input, "an input")
+        if site.unit and declared.convert(1, self.unit_spellings.get(site.unit, site.unit)) is None:
+            raise InputError(
+                f"'{site.unit}' is not a unit of {site.input}: use {' or '.join(declared.accepted_units)}."
+            )
+        words = {word.strip().lower(): declared.parse(str(value)) for word, value in site.values.items()}
+        for code in list(self._codes({self.system_of(site.system): site.code})) or [(site.system, site.code)]:
+            self.meanings.pop(code, None)
+            self._mean(code, Meaning(declared, unit=site.unit, words=words))
+
+    def _code_lists(self, name: str, additions: Iterable[SiteCodeList]) -> CodeLists:
+        lists = CodeLists(_data(name))
+        for addition in additions:
+            _one_of(_data(name), addition.means, f"one of the {name} that heartcard reads")
+            for code in addition.codes:
+                lists.add(addition.means, self.system_of(addition.system), code)
+        return lists
+
+
+def _one_of(known: Mapping[str, Any], name: str, what: str) -> Any:
+    if name not in known:
+        close = get_close_matches(name, known, n=1)
+        hint = f" Did you mean '{close[0]}'?" if close else ""
+        raise InputError(f"The mapping names '{name}', which is not {what}.{hint}")
+    return known[name]
+
+
+@cache
+def standard_terminology() -> Terminology:
+    return Terminology()

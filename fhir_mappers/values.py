@@ -1,0 +1,188 @@
+"""The value of one Observation or component, in its input's own unit."""
+
+import re
+from typing import NamedTuple
+
+from fhir_mappers.resources import Component, Quantity, Range
+from fhir_mappers.terminology import Meaning, Terminology
+from fhir_mappers.terminology.observed import CARDIAC_MARKER, ST_ELEVATION
+from models import inputs, units
+from models.input_types import Bounds, Input, Value, above, below, tidy
+
+_NUMBER = r"\d+(?:[.,]\d+)?|\.\d+"
+_TYPED = re.compile(
+    rf"(?P<comparator>[<>]=?|[≤≥])?\s*(?P<first>{_NUMBER})(?:\s*%?\s*(?:-|–|—|to)\s*(?P<last>{_NUMBER}))?(?P<unit>.*)"
+)
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_PRESSURE_PAIR = re.compile(r"(\d{2,3})\s*/\s*(\d{2,3})\s*(?:mm\s?\[?hg\]?)?", re.IGNORECASE)
+_CLASS_PREFIX = re.compile(r"\b(killip|kimball|timi|class|grade|flow)\b|[-:_]")
+_WIDEST_LVEF_RANGE = 20
+_ST_SHIFT_MM = 0.5  # TIMI's threshold
+_MARKER_UNITS = {"ng/L": 1, "pg/mL": 1, "ng/mL": 1000, "ug/L": 1000}
+
+
+class UnusableError(Exception):
+    """Its text is the reason, for a person to read."""
+
+
+class Read(NamedTuple):
+    value: Value
+    note: str = ""
+    unit: str | None = None
+
+
+def read_value(holder: Component, meaning: Meaning, terminology: Terminology) -> Read:
+    declared = meaning.input
+    if holder.data_absent_reason:
+        raise UnusableError(f"no value was recorded ({min(holder.data_absent_reason.codes, default='no reason')})")
+    if declared is CARDIAC_MARKER:
+        return _marker(holder)
+    if declared.kind != "number":
+        return Read(_answer(holder, meaning, terminology))
+    if meaning.role == "pressure-pair":
+        pair = _PRESSURE_PAIR.fullmatch((holder.value_string or "").strip())
+        if not pair:
+            raise UnusableError("its text is not a blood pressure")
+        return _exact(Quantity(float(pair[1 if declared is inputs.SBP else 2]), code="mm[Hg]"), meaning, terminology)
+    amount = _amount(holder)
+    if isinstance(amount, Quantity):
+        return _bound(amount, meaning, terminology) if amount.comparator else _exact(amount, meaning, terminology)
+    return _range(amount, meaning, terminology)
+
+
+def _amount(holder: Component) -> Quantity | Range:
+    if amount := holder.value_quantity or holder.value_range:
+        return amount
+    if holder.value_integer is not None:
+        return Quantity(holder.value_integer)
+    if (ratio := holder.value_ratio) and ratio.numerator and ratio.denominator and ratio.denominator.value:
+        top, bottom = ratio.numerator, ratio.denominator
+        per = bottom.code or bottom.unit
+        unit = "1" if (top.code or top.unit) == per else f"{top.code or top.unit}/{per}"
+        return Quantity(top.value and top.value / ratio.denominator.value, top.comparator, unit)
+    text = holder.value_string or (holder.value_codeable_concept.text if holder.value_codeable_concept else "")
+    typed = _TYPED.fullmatch(text.strip()) if text else None
+    if not typed:
+        raise UnusableError("its value is not a number" if text or holder.value_codeable_concept else "it has no value")
+    unit = typed["unit"].strip()
+    if typed["last"]:
+        return Range(Quantity(_number(typed["first"]), unit=unit), Quantity(_number(typed["last"]), unit=unit))
+    return Quantity(_number(typed["first"]), (typed["comparator"] or "").replace("≤", "<=").replace("≥", ">="), unit)
+
+
+def _number(text: str) -> float:
+    if _THOUSANDS_OR_DECIMALS.fullmatch(text):
+        raise UnusableError(f"the comma in {text} may mark thousands or decimals")
+    return float(text.replace(",", "."))
+
+
+def _exact(quantity: Quantity, meaning: Meaning, terminology: Terminology) -> Read:
+    declared = meaning.input
+    if quantity.value is None:
+        raise UnusableError("it has no value")
+    sent = [terminology.unit_spellings.get(unit, unit) for unit in (quantity.code, quantity.unit) if unit]
+    sent = sent or [meaning.unit or ("1" if declared.unit == "1" else "")]
+    accepted = declared.accepted_units
+    # `code` is the computable unit; `unit` serves where the code is a private or a SNOMED one.
+    factors = [times for unit in sent if (times := units.factor(unit, accepted)) is not None]
+    if not factors or (units.factor(sent[0], accepted) is None and units.is_ucum_like(sent[0])):
+        known = " or ".join(filter(None, map(units.shown, accepted)))
+        raise UnusableError(f"its unit, {sent[0][:30]}, is not {known}" if sent[0] else "it has no unit")
+    value = tidy(quantity.value * factors[0])
+    unit = next(unit for unit, times in accepted.items() if times == factors[0])
+    if not declared.is_plausible(value):
+        charted = f"{quantity.value:g} {units.shown(unit)}".strip()
+        raise UnusableError(f"{charted} is not plausible ({declared.expected(unit)})")
+    return Read(value, unit=unit if unit not in (declared.unit, "1") else None)
+
+
+def _bound(quantity: Quantity, meaning: Meaning, terminology: Terminology) -> Read:
+    read = _exact(quantity, meaning, terminology)
+    assert not isinstance(read.value, Bounds)
+    low, high = meaning.input.plausible
+    sides = {
+        "<": Bounds(low, below(read.value)),
+        "<=": Bounds(low, read.value),
+        ">=": Bounds(read.value, high),
+        ">": Bounds(above(read.value), high),
+    }
+    bounds = sides.get(quantity.comparator.strip())
+    if bounds is None or bounds.low > bounds.high:
+        raise UnusableError("its comparator cannot be read")
+    return read._replace(value=bounds)
+
+
+def _range(amount: Range, meaning: Meaning, terminology: Terminology) -> Read:
+    if not (amount.low and amount.high):
+        limit = amount.low or amount.high or Quantity()
+        return _bound(Quantity(limit.value, ">=" if amount.low else "<=", limit.unit, limit.code), meaning, terminology)
+    if meaning.input is not inputs.LVEF:
+        raise UnusableError("it is a range, not a value")
+    low, high = (_exact(limit, meaning, terminology).value for limit in (amount.low, amount.high))
+    assert not isinstance(low, Bounds) and not isinstance(high, Bounds)
+    return lvef_midpoint(low, high)
+
+
+def lvef_midpoint(low: float, high: float) -> Read:
+    if not 0 <= high - low <= _WIDEST_LVEF_RANGE:
+        raise UnusableError(f"{low:g}–{high:g}% is not a usable range")
+    return Read((low + high) / 2, f"midpoint of {low:g}–{high:g}%")
+
+
+def _answer(holder: Component, meaning: Meaning, terminology: Terminology) -> float:
+    declared, concept, quantity = meaning.input, holder.value_codeable_concept, holder.value_quantity
+    if holder.value_boolean is not None and declared.kind == "flag":
+        return float(holder.value_boolean)
+    if quantity and declared in (ST_ELEVATION, inputs.ST_DEPRESSION):
+        return _st_shift(quantity, declared)
+    if quantity and quantity.comparator:
+        raise UnusableError("it is a bound, not a class")
+    codings = concept.coding if concept else ()
+    for coding in codings:
+        code = (coding.system, coding.code)
+        if any(m.input is declared and m.role == "finding" for m in terminology.meanings.get(code, ())):
+            return 1.0
+        if (answer := terminology.answers[declared].get(code)) is not None:
+            return answer
+    number = quantity.value if quantity else holder.value_integer
+    plain = [holder.value_string, concept.text if concept else None, None if number is None else f"{number:g}"]
+    # A local answer code such as "2" means nothing until the site says what it stands for.
+    for word in filter(None, (*(coding.code for coding in codings), *plain)):
+        if (answer := meaning.words.get(word.strip().lower())) is not None:
+            return answer
+    own_codes = [coding.code for coding in codings if terminology.system_of(coding.system) == "heartcard"]
+    for word in filter(None, (*own_codes, *plain)):
+        if (answer := declared.spellings.get(_CLASS_PREFIX.sub("", word.lower()).strip())) is not None:
+            return answer
+    if meaning.role == "finding" and not any(plain) and not codings:
+        return 1.0  # the code alone asserts the finding
+    raise UnusableError(f"its value is not {declared.expected()}" if any(plain) or codings else "it has no value")
+
+
+def _st_shift(quantity: Quantity, declared: Input) -> float:
+    to_mm = units.factor(quantity.code or quantity.unit, {"mm": 1, "mV": 10})
+    if quantity.value is None or to_mm is None or quantity.comparator:
+        raise UnusableError("it is not a shift in mm or mV")
+    shift = abs(quantity.value) if declared is inputs.ST_DEPRESSION else quantity.value
+    return float(shift * to_mm >= _ST_SHIFT_MM)
+
+
+def _marker(holder: Component) -> Read:
+    """Raised or not, by the laboratory's own limit or flag."""
+    flags = {code for concept in holder.interpretation for code in concept.codes}
+    if flags & {"H", "HH", "HU", "POS"}:
+        return Read(1.0, "flagged high by the laboratory")
+    amount = _amount(holder)
+    limits = [limit.high for limit in holder.reference_range if limit.high and limit.high.value is not None]
+    if isinstance(amount, Quantity) and amount.value is not None and len(limits) == 1:
+        unit, limit_unit = amount.code or amount.unit, limits[0].code or limits[0].unit
+        times = [1 if limit_unit in (unit, "") else units.factor(each, _MARKER_UNITS) for each in (unit, limit_unit)]
+        if times[0] and times[1]:
+            value, limit = tidy(amount.value * times[0]), tidy((limits[0].value or 0) * times[1])
+            if value > limit and "<" not in amount.comparator:
+                return Read(1.0, "above the laboratory's limit")
+            if value <= limit and ">" not in amount.comparator:
+                return Read(0.0, "within the laboratory's limit")
+    if flags & {"N", "NEG"}:
+        return Read(0.0, "flagged normal by the laboratory")
+    raise UnusableError("no reference range or flag says whether it is raised")
