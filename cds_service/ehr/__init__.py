@@ -1,0 +1,1 @@
+"""Talking to an EHR: its FHIR server, its authorization server and its keys."""

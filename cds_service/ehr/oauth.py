@@ -1,0 +1,122 @@
+"""An EHR's authorization server: finding it, and getting tokens from it."""
+
+import secrets
+import threading
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+from urllib.parse import urljoin
+
+from cds_service import urls
+from cds_service.ehr.http import Deadline, EhrError, get_json, send, timed_out
+from cds_service.keys import Keys
+
+_OAUTH_URIS = "http://fhir-registry.smarthealthit.org/StructureDefinition/oauth-uris"
+_ASSERTION_LIFE = 240
+_RENEW_EARLY = 30
+_REMEMBER_FAILURE = 10
+READ_TYPES = ("Patient", "Encounter", "Condition", "Observation", "Procedure")
+ORDER_TYPES = ("MedicationRequest", "Medication", "ServiceRequest")
+
+
+class AuthServer(NamedTuple):
+    token_endpoint: str
+    authorization_endpoint: str | None = None
+    issuer: str | None = None
+    jwks_uri: str | None = None
+    capabilities: frozenset[str] = frozenset()
+
+    def scopes(self, context: str, read: Iterable[str], write: Iterable[str] = ()) -> list[str]:
+        """In the newer syntax where the server has it, and never with a wildcard."""
+        reading, writing = ("rs", "cu") if "permission-v2" in self.capabilities else ("read", "write")
+        return [f"{context}/{name}.{reading}" for name in read] + [f"{context}/{name}.{writing}" for name in write]
+
+
+def discover(fhir_base: str, deadline: Deadline) -> AuthServer:
+    try:
+        found = get_json(f"{fhir_base}/.well-known/smart-configuration", deadline)
+    except EhrError as error:
+        if error.status != 404:
+            raise
+        found = _from_capability_statement(get_json(f"{fhir_base}/metadata", deadline, 2**25))
+
+    def address(key: str) -> str | None:
+        url = urljoin(f"{fhir_base}/", found[key]) if isinstance(found.get(key), str) else None
+        if url and not urls.is_secure(url):
+            raise EhrError(f"the EHR's {key} is not an https address")
+        return url
+
+    token_endpoint = address("token_endpoint")
+    if token_endpoint is None:
+        raise EhrError("the EHR names no authorization server")
+    capabilities = frozenset(map(str, found.get("capabilities") or ()))
+    return AuthServer(token_endpoint, *map(address, ("authorization_endpoint", "issuer", "jwks_uri")), capabilities)  # type: ignore[arg-type,call-arg]
+
+
+def _from_capability_statement(statement: dict[str, Any]) -> dict[str, Any]:
+    try:
+        extensions = statement["rest"][0]["security"]["extension"]
+        parts = next(extension["extension"] for extension in extensions if extension["url"] == _OAUTH_URIS)
+        uris = {part["url"]: part["valueUri"] for part in parts}
+    except (LookupError, TypeError, StopIteration):
+        return {}
+    return {"token_endpoint": uris.get("token"), "authorization_endpoint": uris.get("authorize")}
+
+
+def client_assertion(client_id: str, token_endpoint: str, keys: Keys, algorithm: str) -> dict[str, str]:
+    """The form fields that prove who we are. Each may be used once."""
+    claims = {"iss": client_id, "sub": client_id, "aud": token_endpoint, "jti": secrets.token_urlsafe(24)}
+    return {
+        "client_assertion_type": "urn:ietf:params:oauth:client-assertion-type:jwt-bearer",
+        "client_assertion": keys.sign(claims | {"exp": int(time.time()) + _ASSERTION_LIFE}, algorithm),
+    }
+
+
+def request_token(endpoint: str, form: Mapping[str, str], deadline: Deadline, **options: Any) -> dict[str, Any]:
+    granted = send(
+        "POST", endpoint, deadline, data=form, headers={"Accept": "application/json"}, **options
+    ).json_object()
+    if not isinstance(granted.get("access_token"), str) or str(granted.get("token_type")).lower() != "bearer":
+        raise EhrError("the EHR gave no bearer token")
+    return granted
+
+
+def lifetime(granted: Mapping[str, Any]) -> float:
+    """Seconds until a token should be renewed."""
+    stated = str(granted.get("expires_in", ""))
+    seconds = int(stated) if stated.isdecimal() else 300
+    return seconds - min(_RENEW_EARLY, seconds / 2)
+
+
+class BackendCredentials:
+    """SMART Backend Services. One token serves every thread until it is about to expire."""
+
+    def __init__(self, fhir_base: str, client_id: str, keys: Keys, algorithm: str) -> None:
+        self._fhir_base, self._client_id, self._keys, self._algorithm = fhir_base, client_id, keys, algorithm
+        self._lock = threading.Lock()
+        self._outcome: str | EhrError | None = None
+        self._valid_until = 0.0
+
+    def token(self, deadline: Deadline, refused: str | None = None) -> str:
+        if not self._lock.acquire(timeout=deadline.check()):
+            raise timed_out()
+        try:
+            if self._outcome is None or time.monotonic() >= self._valid_until or self._outcome == refused:
+                self._outcome, life = self._sign_in(deadline)
+                self._valid_until = time.monotonic() + life
+            if isinstance(self._outcome, EhrError):
+                raise EhrError(f"heartcard could not sign in: {self._outcome}")
+            return self._outcome
+        finally:
+            self._lock.release()
+
+    def _sign_in(self, deadline: Deadline) -> tuple[str | EhrError, float]:
+        try:
+            server = discover(self._fhir_base, deadline)
+            form = {"grant_type": "client_credentials"}
+            form["scope"] = " ".join(server.scopes("system", READ_TYPES + ORDER_TYPES))
+            form |= client_assertion(self._client_id, server.token_endpoint, self._keys, self._algorithm)
+            granted = request_token(server.token_endpoint, form, deadline)
+        except EhrError as error:
+            return error, _REMEMBER_FAILURE if error.status and error.status < 500 else 1
+        return granted["access_token"], lifetime(granted)

@@ -1,0 +1,127 @@
+"""One FHIR server, for the length of one call. The token goes to it and nowhere else."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+from urllib.parse import urljoin
+
+from cds_service import urls
+from cds_service.ehr.http import Deadline, EhrError, Reply, refusal, send
+from cds_service.settings import Limits
+from fhir_mappers.record import Malformed, decode
+from fhir_mappers.resources import AnyResource, Bundle
+from models.errors import InputError
+
+FHIR_JSON = "application/fhir+json"
+_ID = re.compile(r"(?!\.\.?$)[A-Za-z0-9.-]{1,512}")  # Epic's ids pass FHIR's 64 characters
+_REDIRECTS = (301, 302, 303, 307, 308)
+_TRY_AGAIN = (429, 502, 503, 504)
+_RETRIES, _MOST_REQUESTS = 2, 8
+
+
+def is_fhir_id(text: str) -> bool:
+    return _ID.fullmatch(text) is not None
+
+
+class Credentials(Protocol):
+    def token(self, deadline: Deadline, refused: str | None = None) -> str | None:
+        """A bearer token, or None for an open server. `refused` is one that the server has just turned down."""
+
+
+@dataclass(frozen=True, repr=False)
+class FixedToken:
+    value: str | None
+
+    def token(self, deadline: Deadline, refused: str | None = None) -> str | None:
+        return self.value
+
+
+@dataclass(frozen=True)
+class FhirServer:
+    base: str
+    credentials: Credentials
+    deadline: Deadline
+    limits: Limits
+    neighbours: Sequence[str] = ()  # other EHRs' bases, which may share this one's host
+
+    def owns(self, url: str) -> bool:
+        others = (base for base in self.neighbours if not urls.is_under(self.base, base))
+        return urls.origin(url) == urls.origin(self.base) and not any(urls.is_under(url, base) for base in others)
+
+    def request(
+        self, method: str, url: str, headers: Mapping[str, str] | None = None, body: bytes | None = None
+    ) -> Reply:
+        """`url` is absolute or relative to the base. Only a GET is repeated or redirected."""
+        url = url if "://" in url.partition("?")[0] else f"{self.base}/{url}"
+        token, retries, renewed = self.credentials.token(self.deadline), 0, False
+        for _ in range(_MOST_REQUESTS):
+            if not self.owns(url):
+                raise EhrError("the EHR pointed to another server")
+            may_retry = method == "GET" and retries < _RETRIES
+            try:
+                reply = self._send(method, url, token, headers or {}, body)
+            except EhrError as error:
+                if not (error.transient and may_retry):
+                    raise
+                retries += 1
+                continue
+            if reply.status in _REDIRECTS and method == "GET" and "Location" in reply.headers:
+                url = _resolve(url, reply.headers["Location"])
+            elif reply.status == 401 and not renewed and (new := self.credentials.token(self.deadline, token)) != token:
+                token, renewed = new, True
+            elif reply.status in _TRY_AGAIN and may_retry and self._waited(reply.retry_after or 0.1 * 2**retries):
+                retries += 1
+            else:
+                return reply
+        raise EhrError("the EHR redirected too often")
+
+    def _send(self, method: str, url: str, token: str | None, headers: Mapping[str, str], body: bytes | None) -> Reply:
+        sent = {"Accept": FHIR_JSON, "Cache-Control": "no-cache", **headers}  # HAPI reuses a search for 60 s
+        sent |= {"Authorization": f"Bearer {token}"} if token else {}
+        sent |= {"Content-Type": FHIR_JSON} if body else {}
+        return send(method, url, self.deadline, self.limits.body_megabytes * 2**20, headers=sent, data=body)
+
+    def _waited(self, seconds: float) -> bool:
+        """Waits only if that leaves time for the searches that depend on this one."""
+        if seconds > self.deadline.left / 2:
+            return False
+        time.sleep(seconds)
+        return True
+
+    def read(self, url: str) -> AnyResource | Malformed | None:
+        reply = self.request("GET", url)
+        if reply.status != 200:
+            raise refusal(reply.status)
+        try:
+            return decode(reply.content)
+        except InputError:
+            raise EhrError("the EHR's answer was not FHIR") from None
+
+    def pages(self, url: str) -> Iterator[Bundle]:
+        """Every page of a search. A short or empty page is not the end; only a missing link is."""
+        seen: set[str] = set()
+        following: str | None = url
+        while following:
+            if following in seen or len(seen) >= self.limits.pages:
+                raise EhrError("the EHR's pages loop" if following in seen else "it has more pages than the limit")
+            seen.add(following)
+            page = self.read(following)
+            if not isinstance(page, Bundle):
+                raise EhrError("the EHR's answer was not a search result")
+            yield page
+            following = self.next_page(page, following)
+
+    def next_page(self, page: Bundle, url: str) -> str | None:
+        link = page.link_to("next")
+        if link and link.startswith("?"):
+            return (url if "://" in url.partition("?")[0] else f"{self.base}/{url}").partition("?")[0] + link
+        return link and _resolve(f"{self.base}/", link)
+
+
+def _resolve(base: str, link: str) -> str:
+    try:
+        return urljoin(base, link)
+    except ValueError:
+        raise EhrError("the EHR sent a link that cannot be read") from None

@@ -1,0 +1,42 @@
+"""Comparing and checking addresses."""
+
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+def origin(url: str) -> str | None:
+    """Scheme, host and port as a browser writes them, or None for anything but a plain web address."""
+    try:
+        parts = urlsplit(url)
+        port = parts.port
+    except ValueError:
+        return None
+    # Parsers disagree about "@" and "\" in a host, and that is how a token ends up at another one.
+    if parts.scheme not in _DEFAULT_PORTS or not parts.hostname or set(parts.netloc) & set("@\\ "):
+        return None
+    host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
+    return f"{parts.scheme}://{host}" + ("" if port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{port}")
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname if origin(url) else None
+    try:
+        return host == "localhost" or ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def is_secure(url: str) -> bool:
+    return (origin(url) or "").startswith("https:") or is_loopback(url)
+
+
+def is_under(url: str, base: str) -> bool:
+    if origin(url) is None or origin(url) != origin(base):
+        return False
+    return (urlsplit(url).path.rstrip("/") + "/").startswith(urlsplit(base).path.rstrip("/") + "/")
+
+
+def is_same(url: str, other: str) -> bool:
+    return is_under(url, other) and is_under(other, url) and not urlsplit(url).query
