@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cds_service.cli import calc
+from cds_service.cli import assess, calc
 from models.errors import InputError
 
 app = typer.Typer(
@@ -14,7 +14,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # they would print local variables, which hold patient data
 )
-for command in (calc.calc,):
+for command in (
+    assess.assess,
+    calc.calc,
+):
     app.command()(command)
 
 

@@ -12,6 +12,10 @@ from models.errors import InputError
 Config = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="Settings. [default: ./heartcard.toml]")]
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A model's id, or its folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
+FhirBase = Annotated[str | None, typer.Option(metavar="URL", help="A FHIR server to read from.")]
+MappingFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The site's own codes, in place of the settings'.")
+]
 
 
 @contextmanager

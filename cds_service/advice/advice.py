@@ -1,0 +1,137 @@
+"""From an occasion and a chart to what one card says."""
+
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+from cds_service.advice import detail, guidelines, ordering
+from cds_service.advice.actions import Action
+from cds_service.advice.display import Display, episode_name
+from cds_service.advice.echo import echo_follow_up
+from cds_service.advice.invasive import invasive_strategy
+from cds_service.advice.occasion import Occasion, Trigger
+from cds_service.advice.summary import risk_phrases, summary
+from cds_service.settings import CardName, Settings
+from fhir_mappers.assessment import Assessment, Finding, assess
+from fhir_mappers.chart import Chart
+from fhir_mappers.inputs_as_of import InputsAsOf
+from models import inputs
+from models.model import Topic
+
+UNREAD = "unread"  # the band of a card that has no result because the EHR could not be read
+
+
+class Advice(NamedTuple):
+    card: CardName
+    summary: str
+    detail: str
+    assessment: Assessment
+    band: str = ""  # an overridden card stays quiet until this changes
+    offered: tuple[Action, ...] = ()
+
+
+def advise(occasion: Occasion, trigger: Trigger, chart: Chart, now: float, settings: Settings) -> Advice | None:
+    assessment = assess(chart, now, () if occasion.is_order else occasion.models, ordering=occasion.is_order)
+    if occasion.episode is None or assessment.inputs is None:
+        return _uncoded(assessment)
+    display = Display(occasion.episode.zone, now, settings.units)
+    if occasion.is_order:
+        return _at_order(occasion, trigger, assessment, assessment.inputs, display, settings)
+    return _of_stay(occasion, assessment, assessment.inputs, display, settings)
+
+
+def _uncoded(assessment: Assessment) -> Advice:
+    return Advice(
+        "uncoded",
+        "Treating an acute coronary syndrome? None is coded yet, so open heartcard to assess the risks",
+        "No diagnosis of this stay names an acute coronary syndrome, so no risk has been calculated. "
+        "Choose the working diagnosis in the app to see the risks of death, bleeding and kidney injury.",
+        assessment,
+    )
+
+
+def _of_stay(
+    occasion: Occasion, assessment: Assessment, known: InputsAsOf, display: Display, settings: Settings
+) -> Advice | None:
+    card, history = occasion.cards[0], known.history
+    action = (invasive_strategy if card == "admission" else echo_follow_up)(known, settings.cards)
+    if action and action.name in settings.cards.disabled_suggestions:
+        action = None
+    offered = (action,) if action and action.order else ()
+    findings = [finding for finding in assessment.findings if finding.result.status != "not-applicable"]
+    unread = not history.chart.has_every_reading(inputs.LVEF if card == "discharge" else inputs.HEART_RATE)
+    if not (findings or (action and action.headline) or unread):
+        return None
+
+    subject = episode_name(history.episode)
+    if not history.episode.in_hospital(history.moment):
+        end = history.episode.end(history.moment)
+        subject += f", discharged {display.date(end.start)}" if end else f" of {display.date(history.arrival)}"
+    lead = next(iter(findings), None)
+    phrases = risk_phrases(lead, display, unread=unread) if lead else ["the EHR could not be read"] * unread
+    ending = (action and action.headline) or (
+        "part of the chart could not be read" if history.chart.gaps and not unread else ""
+    )
+    paragraphs = [detail.action(action)] if action else []
+    paragraphs += [detail.result(finding, display, leading=finding is lead) for finding in findings]
+    if lead and not action:
+        paragraphs += [str(guidelines.PROGNOSIS)] * lead.model.id.startswith("grace")
+    band = UNREAD if unread else _band_of(lead) if lead else ""
+    text = _detail(paragraphs, findings, assessment, known, display)
+    return Advice(
+        card, summary(subject, phrases or ["see the detail"] * (not ending), ending), text, assessment, band, offered
+    )
+
+
+def _band_of(finding: Finding) -> str:
+    """Its band or, for a model that has none, the rank that GRACE's bands give such a risk."""
+    estimates = finding.result.estimates
+    bands = [each.band or str(sum((each.risk or 0) >= edge for edge in (0.01, 0.03, 0.08))) for each in estimates]
+    return " to ".join(dict.fromkeys(bands[:1] + bands[-1:]))
+
+
+def _at_order(
+    occasion: Occasion,
+    trigger: Trigger,
+    assessment: Assessment,
+    known: InputsAsOf,
+    display: Display,
+    settings: Settings,
+) -> Advice | None:
+    kidney_models = [model for model in occasion.models if model.topic is Topic.KIDNEY]
+    others = [model for model in occasion.models if model not in kidney_models]
+    sections = []
+    if any(model.topic is Topic.BLEEDING for model in others):
+        sections.append(ordering.bleeding(others, known, trigger, settings.cards, display))
+    sections += [ordering.kidney(model, known, display) for model in kidney_models[:1]]
+    sections = [s for s in sections if any(finding.result.status != "not-applicable" for finding in s.findings)]
+    if not sections:
+        return None
+
+    findings = [finding for section in sections for finding in section.findings]
+    assessment = replace(assessment, findings=tuple(findings))
+    phrases = ["; ".join(parts) for parts in product(*(section.phrases for section in sections))]
+    chart = known.history.chart
+    ending = "part of the chart could not be read" if chart.gaps else ""
+    paragraphs = [paragraph for section in sections for paragraph in section.paragraphs]
+    return Advice(
+        occasion.cards[0],
+        summary(episode_name(known.history.episode), phrases, ending),
+        _detail(paragraphs, findings, assessment, known, display),
+        assessment,
+        " and ".join(section.band for section in sections) if chart.has_every_reading(inputs.CREATININE) else UNREAD,
+    )
+
+
+def _detail(
+    paragraphs: list[str], findings: list[Finding], assessment: Assessment, known: InputsAsOf, display: Display
+) -> str:
+    every = [
+        detail.unread(assessment),
+        *paragraphs,
+        " ".join(detail.caveats(known.history, display)) if findings else "",
+        *detail.values(findings, display),
+        detail.not_used(assessment, display),
+        detail.sources(findings),
+    ]
+    return "\n\n".join(filter(None, every))

@@ -1,0 +1,141 @@
+"""The paragraphs of a card's detail, in GitHub Flavored Markdown."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from cds_service.advice.actions import Action
+from cds_service.advice.display import Display, unread_parts
+from fhir_mappers.assessment import Assessment, Finding
+from fhir_mappers.facts import Fact
+from fhir_mappers.history import History
+from models import inputs, wording
+from models.input_types import Input
+from models.percent import percent
+from models.result import Result
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>|#&~!@$]|(?<=\w):(?=//)|(?<=www)\.", re.IGNORECASE)
+_MOST_SET_ASIDE = 4
+
+
+def escape(text: str) -> str:
+    """Chart text stays text: no emphasis, link, image, table cell, HTML or new line."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def action(advice: Action) -> str:
+    lead = f"**{escape(wording.sentence(advice.headline))}.** " if advice.headline else ""
+    return f"{lead}{escape(advice.grounds)} {advice.statement}"
+
+
+def unread(assessment: Assessment) -> str:
+    parts = unread_parts(assessment.chart.gaps)
+    if broken := len(assessment.chart.record.malformed):
+        parts.append(f"{broken} malformed resource{'s' * (broken > 1)}")
+    return (
+        f"**Could not be read:** {escape('; '.join(parts))}. What depends on it is unknown, not absent."
+        if parts
+        else ""
+    )
+
+
+def result(finding: Finding, display: Display, *, leading: bool) -> str:
+    outcome, model, units = finding.result, finding.model, display.units(finding)
+    text = f"**{escape(wording.name(model))}**, {escape(wording.outcome(model))}: {escape(wording.verdict(outcome))}."
+    if outcome.status == "range" and not (leading and len(outcome.estimates) > 2):
+        scenarios = wording.scenarios(outcome, units)
+        text += f" {escape(scenarios[0])}. {escape(scenarios[-1])}."
+    if outcome.exact and "risk_1y" in outcome.exact.details:
+        text += f" Within 1 year: {percent(outcome.exact.details['risk_1y'])}."
+    if raising := wording.drivers(outcome, finding.values, units):
+        text += f" {escape(raising)}"
+    if model.caution and outcome.estimates:
+        text += f" {escape(model.caution)}"
+    if leading and len(outcome.estimates) > 2:
+        text += "\n\n" + _scenario_table(outcome, units)
+    return text
+
+
+def _scenario_table(outcome: Result, units: wording.Units) -> str:
+    header, *rows = wording.scenario_grid(outcome, units)
+    return table(header, rows)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [map(escape, header), ["---"] * len(header), *(map(escape, row) for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def values(findings: Iterable[Finding], display: Display) -> list[str]:
+    """Measurements go in a table with their times. A yes or a no takes a few words."""
+    facts = {
+        (need.input, finding.facts[need.name]): None
+        for finding in findings
+        if finding.result.status != "not-applicable"
+        for need in (finding.result.variant.needs if finding.result.variant else finding.model.needs)
+        if need.name in finding.facts and finding.facts[need.name].basis != "planned"
+    }
+    measured = [(declared, fact) for declared, fact in facts if declared.kind != "flag" and fact.basis != "absent"]
+    rows = [
+        (declared.label, _value(declared, fact, display), _time(declared, fact, display)) for declared, fact in measured
+    ]
+    paragraphs = [table(("Input", "Value", f"Time ({display.zone_name})"), rows)] if rows else []
+
+    groups: dict[str, dict[str, None]] = {"Recorded": {}, "Entered": {}, "Inferred": {}, "Not in the chart": {}}
+    for declared, fact in facts:
+        if fact.basis == "absent" and not inputs.code_of(declared.name):
+            groups["Not in the chart"][wording.label(declared).removesuffix(" criterion")] = None
+        elif declared.kind == "flag" and fact.basis != "absent":
+            group = {"inferred": "Inferred", "entered": "Entered"}.get(fact.basis, "Recorded")
+            groups[group][wording.assumption(declared, fact.value, {})] = None
+    sentences = [f"{group}: {escape('; '.join(words))}." for group, words in groups.items() if words]
+    return [*paragraphs, " ".join(sentences)]
+
+
+def _value(declared: Input, fact: Fact, display: Display) -> str:
+    remark = " ".join(filter(None, (fact.basis if fact.basis in ("inferred", "entered") else "", fact.note)))
+    return display.value(declared, fact) + (f" ({remark.replace('inferred ', 'inferred: ')})" if remark else "")
+
+
+def _time(declared: Input, fact: Fact, display: Display) -> str:
+    return "at arrival" if declared is inputs.AGE and fact.basis != "entered" else display.time(fact.time)
+
+
+def not_used(assessment: Assessment, display: Display) -> str:
+    listed = [
+        f"{wording.label(each.about)}{f' of {display.time(each.time)}' if each.time else ''}: {each.reason}"
+        for each in assessment.passed_over()
+        if each.about
+    ]
+    listed = list(dict.fromkeys(listed))
+    if len(listed) > _MOST_SET_ASIDE:
+        listed[_MOST_SET_ASIDE:] = [f"and {len(listed) - _MOST_SET_ASIDE} more"]
+    return f"**Not used:** {escape('; '.join(listed))}." if listed else ""
+
+
+def caveats(history: History, display: Display) -> list[str]:
+    episode, said = history.episode, []
+    if not episode.confirmed:
+        said.append("The diagnosis is unconfirmed.")
+    if episode.stay and episode.stay.is_transfer:
+        said.append("This patient was transferred, so the first values follow treatment elsewhere.")
+    if episode.stay and episode.start.start > episode.stay.start.start:
+        said.append(f"It began in hospital, so the first values are those from {display.time(episode.start)}.")
+    for name, what in (("cardiac_arrest", "A cardiac arrest"), ("cardiogenic_shock", "Cardiogenic shock")):
+        coded = history.in_this_stay(name)
+        if coded and not any(diagnosis.onset for diagnosis in coded):
+            said.append(
+                f"{what} is coded in this stay with no time. If it was present at arrival, enter that in the app."
+            )
+    return said
+
+
+def sources(findings: Iterable[Finding]) -> str:
+    cited = []
+    for model in {finding.model.id: finding.model for finding in findings}.values():
+        own = (
+            ""
+            if model.provenance == "published"
+            else f", {wording.PROVENANCE[model.provenance]}, version {model.version}"
+        )
+        cited.append(f"{model.title}: {model.source}{own}")
+    return f"*{escape('. '.join(cited))}.*" if cited else ""

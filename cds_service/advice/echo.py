@@ -1,0 +1,87 @@
+"""At and after discharge: was the LVEF measured, and does it need measuring again?"""
+
+from cds_service.advice import guidelines
+from cds_service.advice.actions import Action, has_comfort_care, standing_orders, unread
+from cds_service.settings import CardSettings
+from fhir_mappers.draft_orders import ECHO, draft_order
+from fhir_mappers.facts import Fact
+from fhir_mappers.history import History
+from fhir_mappers.inputs_as_of import InputsAsOf
+from fhir_mappers.times import DAY
+from models import inputs, wording
+from models.input_types import Bounds
+from models.model import Window
+
+WEEK = 7 * DAY
+_LEEWAY = WEEK  # an appointment a few days either side of the guideline's weeks is still the repeat
+
+
+def echo_follow_up(known: InputsAsOf, site: CardSettings) -> Action | None:
+    history = known.history
+    if not history.chart.has_every_reading(inputs.LVEF) or has_comfort_care(history):
+        return None
+    lvef = known.fact(inputs.LVEF, Window.LATEST)
+    action = _repeat(history, lvef, site) if lvef else _first(known)
+    if action and action.order and (gaps := unread(history)):
+        return action._replace(grounds=f"{action.grounds} No order is offered: {wording.listed(gaps)}.", order=None)
+    return action
+
+
+def _first(known: InputsAsOf) -> Action | None:
+    history = known.history
+    if _done_since(history, history.episode.lasts_until):
+        return None
+    unusable = any(about is inputs.LVEF for _, about in known.measurements.passed_over)
+    if unusable or history.procedures("echo", under_way=True):
+        grounds = "An echo was done in this stay, but heartcard could read no LVEF from it."
+        return Action("echo", "", grounds, guidelines.REPEAT_LVEF)
+    grounds = "No LVEF is recorded in this stay."
+    if standing_orders(history, "echo", fulfilled=True):
+        return Action("echo", "", f"{grounds} An echo has been ordered.", guidelines.ROUTINE_ECHO)
+    order = draft_order(history, ECHO, "routine")
+    return Action(
+        "echo", "no LVEF measured in this stay", grounds, guidelines.ROUTINE_ECHO, order, "Order an echocardiogram"
+    )
+
+
+def _repeat(history: History, lvef: Fact, site: CardSettings) -> Action | None:
+    highest = lvef.value.high if isinstance(lvef.value, Bounds) else lvef.value
+    first, last = history.arrival + 6 * WEEK, history.arrival + 12 * WEEK
+    has_defibrillator = bool(history.by(history.moment, "defibrillator"))
+    if highest > site.repeat_echo_up_to_lvef_pct or has_defibrillator or _done_since(history, first - _LEEWAY):
+        return None
+    shown = inputs.LVEF.show(lvef.value)
+    grounds = f"The last LVEF of the stay was {shown}" + (f" ({lvef.note})." if lvef.note else ".")
+    if _is_planned(
+        history,
+        lvef,
+        first,
+        max(last, history.episode.lasts_until + 12 * WEEK, history.moment + 12 * WEEK * (history.moment > first)),
+    ):
+        return Action("repeat-echo", "", f"{grounds} A repeat echo is planned.", guidelines.REPEAT_LVEF)
+    due = (max(first, history.moment), last) if history.moment < last else None
+    label = "Order a repeat echocardiogram" + (" at 6 to 12 weeks" if due else "")
+    headline = f"LVEF {shown} and no repeat echo planned"
+    return Action(
+        "repeat-echo", headline, grounds, guidelines.REPEAT_LVEF, draft_order(history, ECHO, "routine", due), label
+    )
+
+
+def _is_planned(history: History, lvef: Fact, first: float, last: float) -> bool:
+    """By its date or, with none, by having been placed after the LVEF was known."""
+    measured = lvef.time.start if lvef.time else history.arrival
+    return any(
+        order.due.end >= first - _LEEWAY and order.due.start <= last + _LEEWAY
+        if order.due
+        else order.time is not None and order.time.end > measured
+        for order in standing_orders(history, "echo")
+    )
+
+
+def _done_since(history: History, start: float) -> bool:
+    observations, now = history.chart.observations, history.moment
+    searches = (observations.between, observations.on_days)
+    if any(isinstance(read, Fact) for search in searches for read in search(inputs.LVEF, start, now, known_at=now)):
+        return True
+    echoes = (procedure.time for procedure in history.chart.procedures if "echo" in procedure.names)
+    return any(when and start <= when.start <= now for when in echoes)

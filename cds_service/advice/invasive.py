@@ -1,0 +1,87 @@
+"""NSTE-ACS with no angiography yet: how soon?"""
+
+from cds_service.advice import guidelines
+from cds_service.advice.actions import Action, reasons_against_catheterisation, standing_orders, unread
+from cds_service.settings import CardSettings
+from fhir_mappers.assessment import apply_model
+from fhir_mappers.draft_orders import ANGIOGRAPHY, draft_order
+from fhir_mappers.inputs_as_of import InputsAsOf
+from fhir_mappers.times import DAY
+from models import inputs, wording
+from models.input_types import Bounds
+from models.model import NSTE_ACS, Kind, Window
+from models.scores import grace_in_hospital
+
+_CATHETERISED = ("angiography", "pci", "cabg")
+
+
+def invasive_strategy(known: InputsAsOf, site: CardSettings) -> Action | None:
+    history = known.history
+    if history.episode.kind not in NSTE_ACS or history.procedures(*_CATHETERISED, under_way=True):
+        return None
+    action = _immediate(known, site) or _early(known, site)
+    if action is None:
+        return None
+    against = reasons_against_catheterisation(history)
+    against += [] if history.episode.confirmed else ["the diagnosis is unconfirmed"]
+    if against:
+        others = f"Also, {wording.listed(against[1:])}. " if against[1:] else ""
+        grounds = f"{others}Otherwise the guideline would apply:"
+        return action._replace(headline=f"no invasive order offered, as {against[0]}", grounds=grounds, order=None)
+    if standing_orders(history, *_CATHETERISED, fulfilled=True):
+        return action._replace(headline="angiography is ordered", order=None)
+    if gaps := unread(history):
+        return action._replace(grounds=f"{action.grounds} No order is offered: {wording.listed(gaps)}.", order=None)
+    return action
+
+
+def _immediate(known: InputsAsOf, site: CardSettings) -> Action | None:
+    history, killip = known.history, known.fact(inputs.KILLIP, Window.ADMISSION)
+    pressure = known.measurements.current(inputs.SBP)
+    highest = pressure and (pressure.value.high if isinstance(pressure.value, Bounds) else pressure.value)
+    shock = [d for d in history.in_this_stay("cardiogenic_shock") if not d.abated or d.abated.end > history.moment]
+    over = len(shock) < len(history.in_this_stay("cardiogenic_shock"))
+    if shock or (killip and killip.value == 4 and not over):
+        grounds = "Cardiogenic shock is recorded in this stay."
+    elif pressure and highest and highest < site.unstable_below_sbp_mmhg:
+        grounds = f"The latest systolic pressure is {inputs.SBP.show(pressure.value)}."
+    else:
+        return None
+    order = draft_order(history, ANGIOGRAPHY, "stat")
+    statement = guidelines.IMMEDIATE_INVASIVE
+    return Action(
+        "immediate-angiography",
+        "consider immediate angiography",
+        grounds,
+        statement,
+        order,
+        "Order coronary angiography now",
+    )
+
+
+def _early(known: InputsAsOf, site: CardSettings) -> Action | None:
+    history, episode = known.history, known.history.episode
+    # The threshold comes from trials that used this score, whichever model leads the card.
+    grace = apply_model(grace_in_hospital.MODEL, known).result
+    scores = [estimate.score or 0 for estimate in grace.estimates]
+    limit = site.invasive_above_grace
+    above = f"GRACE is above {limit}" + ("" if limit == 140 else ", this site's threshold")
+    headline, deadline = "consider angiography within 24 h", history.arrival + DAY
+    if history.moment > deadline:
+        headline = "no angiography is recorded after 24 h"
+    if episode.kind is Kind.NSTEMI:
+        grounds = "A confirmed NSTEMI meets the criteria whatever its GRACE score, so a low score is no reason to wait."
+    elif scores and min(scores) > limit:
+        grounds = f"{above}."
+    elif scores and max(scores) > limit:
+        grounds = f"Whether {above} depends on {wording.missing(grace)}. The ECG may meet the criteria by itself."
+        return Action("early-angiography", "", grounds, guidelines.EARLY_INVASIVE)
+    else:
+        grounds = "The ECG may meet the criteria whatever the GRACE score: heartcard does not read its changes."
+        return Action("early-angiography", "", grounds, guidelines.EARLY_INVASIVE)
+    order = draft_order(
+        history, ANGIOGRAPHY, "urgent", (history.moment, deadline) if history.moment < deadline else None
+    )
+    return Action(
+        "early-angiography", headline, grounds, guidelines.EARLY_INVASIVE, order, "Order coronary angiography"
+    )

@@ -1,0 +1,89 @@
+import json
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cds_service.cli.options import AsJson, Config, FhirBase, MappingFile
+from models.errors import InputError
+
+if TYPE_CHECKING:
+    from cds_service.settings import Settings
+    from fhir_mappers.chart import Chart
+    from models.model import Model
+
+_SERVER_SECONDS = 120
+
+
+def assess(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH]...", help="Bundles, resources, NDJSON, or folders of them; gzipped or not."),
+    ] = None,
+    fhir_base: FhirBase = None,
+    patient: Annotated[
+        str | None, typer.Option(metavar="ID", help="Needed with a server, or several patients.")
+    ] = None,
+    as_of: Annotated[str, typer.Option(metavar="TIME", help="A time, a date, `admission` or `discharge`.")] = "now",
+    as_json: AsJson = False,
+    mapping: MappingFile = None,
+    config: Config = None,
+) -> None:
+    """Assess one patient, from files or from a FHIR server."""
+    from cds_service.catalog import site_lineup
+    from cds_service.settings import load_settings
+    from fhir_mappers import assessment
+
+    if bool(paths) == bool(fhir_base):
+        raise InputError("Give either files, or --fhir-base URL with --patient ID.")
+    settings = load_settings(config)
+    settings = settings.model_copy(update={"mapping": mapping}) if mapping else settings
+    models, now = site_lineup(settings).shown, time.time()
+    if fhir_base:
+        chart = _from_server(fhir_base, patient, as_of, list(models.values()), settings, now)
+    else:
+        chart = _from_files(paths or [], patient, settings)
+    assessed = assessment.assess(chart, assessment.moment_of(as_of, chart, now), models.values())
+    if as_json:
+        print(json.dumps(assessed.to_json(), indent=2))
+    else:
+        from cds_service.cli.printing import print_assessment
+
+        print_assessment(assessed, models, settings)
+
+
+def _from_files(paths: list[Path], patient: str | None, settings: "Settings") -> "Chart":
+    from cds_service.files import patient_in, read_record
+    from cds_service.site import terminology_for
+    from fhir_mappers.chart import Chart
+
+    record = read_record(paths)
+    only_ehr = settings.ehr[0] if len(settings.ehr) == 1 and not settings.mapping else None
+    return Chart(record, patient_in(record, patient), terminology_for(settings, only_ehr), zone=settings.timezone)
+
+
+def _from_server(
+    fhir_base: str, patient: str | None, as_of: str, models: list["Model"], settings: "Settings", now: float
+) -> "Chart":
+    from cds_service.ehr.charts import ChartReader, UnreadableChartError
+    from cds_service.ehr.reader import RecordReader
+    from cds_service.ehr.server import is_fhir_id
+    from cds_service.site import connect, existing_database
+    from cds_service.store.entries import standing_entries
+    from fhir_mappers.assessment import moment_of
+
+    patient_id = (patient or "").removeprefix("Patient/")
+    if not is_fhir_id(patient_id):
+        raise InputError("--fhir-base needs --patient ID, a FHIR id of letters, digits, '-' and '.'.")
+    ehr, server = connect(settings, fhir_base, _SERVER_SECONDS)
+    entered = []
+    if database := existing_database(settings):
+        with database.reading() as connection:
+            entered = standing_entries(connection, ehr.key, patient_id)
+    charts = ChartReader(RecordReader(patient_id, server), ehr.terminology, entered, settings.timezone)
+    needs = [need for model in models for need in model.needs]
+    try:
+        return charts.whole(needs, lambda chart: moment_of(as_of, chart, now))
+    except UnreadableChartError as error:
+        raise InputError(f"{error} Nothing was assessed.") from None
