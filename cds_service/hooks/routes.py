@@ -1,0 +1,85 @@
+from typing import Any
+
+import msgspec
+from flask import Blueprint, Response, g, request
+from werkzeug.exceptions import NotFound, PreconditionFailed
+
+from cds_service.ehr.charts import UnreadableChartError
+from cds_service.ehr.connection import Ehr
+from cds_service.ehr.prefetch import templates
+from cds_service.hooks.answer import answer
+from cds_service.hooks.messages import FeedbackBatch, FeedbackItem, read_call, read_message
+from cds_service.service import Service
+from cds_service.store.audit import Feedback, record_feedback
+
+_DESCRIPTIONS = {
+    "patient-view": "The risk of death after a heart attack, and what is still to do, in hospital and after it.",
+    "encounter-start": "The risk of death at admission, and how soon NSTE-ACS needs angiography.",
+    "order-select": "Bleeding risk for an antithrombotic, and kidney risk for angiography, as it is chosen.",
+    "order-sign": "Bleeding risk for an antithrombotic, and kidney risk for angiography, as it is signed.",
+    "encounter-discharge": "The longer-term risk at discharge, and whether the LVEF needs measuring.",
+}
+HOOKS = {f"heartcard-{hook}": hook for hook in _DESCRIPTIONS}
+_FEEDBACK_BYTES = 2**20
+
+
+def json_response(document: Any, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(document), status, mimetype="application/json")
+
+
+def hooks_blueprint(service: Service) -> Blueprint:
+    blueprint = Blueprint("hooks", __name__, url_prefix="/cds-services")
+
+    def caller() -> Ehr:
+        # From the settings, never from Host: a token for another service must not pass here.
+        ehr = service.gate.caller(request.headers.get("Authorization"), f"{service.settings.public_url}{request.path}")
+        g.ehr = ehr.settings.name or None
+        return ehr
+
+    @blueprint.get("")
+    def discovery() -> Response:
+        prefetch = templates(caller().terminology)
+        services = [
+            {"hook": hook, "id": name, "title": "heartcard", "description": _DESCRIPTIONS[hook], "prefetch": prefetch}
+            for name, hook in HOOKS.items()
+        ]
+        return json_response({"services": services})
+
+    @blueprint.post("/<service_id>")
+    def call(service_id: str) -> Response:
+        ehr, hook = caller(), _hook_of(service_id)
+        g.hook = hook
+        try:
+            cards = answer(read_call(request.get_data(cache=False), hook), ehr, service)
+        except UnreadableChartError as error:
+            raise PreconditionFailed(str(error)) from None
+        g.cards = [card["indicator"] for card in cards]
+        return json_response({"cards": cards})
+
+    @blueprint.post("/<service_id>/feedback")
+    def feedback(service_id: str) -> Response:
+        ehr, _ = caller(), _hook_of(service_id)
+        request.max_content_length = _FEEDBACK_BYTES
+        batch = read_message(request.get_data(), FeedbackBatch)
+        record_feedback(service.database, ehr.key, map(_feedback, batch.feedback))
+        return json_response({"received": len(batch.feedback)})
+
+    return blueprint
+
+
+def _hook_of(service_id: str) -> str:
+    if service_id not in HOOKS:
+        raise NotFound(f"There is no service with this id. The ids are: {', '.join(HOOKS)}.")
+    return HOOKS[service_id]
+
+
+def _feedback(item: FeedbackItem) -> Feedback:
+    override = item.override_reason or item.epic_override_reason
+    return Feedback(
+        card_id=item.card,
+        outcome=item.outcome,
+        given_at=item.outcome_timestamp.timestamp(),
+        suggestions=" ".join(accepted.id for accepted in item.accepted_suggestions),
+        reason=override.reason.code if override and override.reason else None,
+        comment=override.user_comment.replace("\0", "") if override and override.user_comment else None,
+    )
