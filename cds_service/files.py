@@ -8,7 +8,7 @@ from io import BufferedIOBase
 from pathlib import Path
 
 from fhir_mappers import references
-from fhir_mappers.record import Malformed, Record, decode
+from fhir_mappers.record import Malformed, NotFhirError, Record, decode
 from fhir_mappers.resources import AnyResource, Bundle, Patient
 from fhir_mappers.search_outcomes import gap_from
 from models.errors import InputError
@@ -55,13 +55,29 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_record(paths: Iterable[Path]) -> Record:
-    record = Record()
-    for path in fhir_files(paths):
-        for resource in read_resources(path):
+    record, named = Record(), list(paths)
+    for path in fhir_files(named):
+        try:
+            resources = list(read_resources(path))
+        except NotFhirError:
+            if path in named:
+                raise
+            # An export's folder also holds its manifest and its log.
+            resources = [Malformed("", path.name, "it is JSON, but not FHIR", None)]
+        for resource in resources:
             outcomes = record.add(resource)
-            if isinstance(resource, Bundle) and (gap := gap_from(resource.searched_type or "Bundle", outcomes)):
-                record.gaps.append(gap)
+            if outcomes and isinstance(resource, Bundle):
+                record.gaps += filter(None, (gap_from(search, outcomes) for search in _searches_in(resource)))
     return record
+
+
+def _searches_in(bundle: Bundle) -> list[str]:
+    """A saved page may have lost the link that says what it answers."""
+    if bundle.searched_type.isalpha():
+        return [bundle.searched_type]
+    page = Record()
+    page.add(bundle)
+    return sorted({type(resource).__name__ for resource in page.resources()}) or ["Bundle"]
 
 
 def read_resources(path: Path) -> Iterator[AnyResource | Malformed | None]:
@@ -71,7 +87,7 @@ def read_resources(path: Path) -> Iterator[AnyResource | Malformed | None]:
             raise InputError("it is empty")
         resources = _read_lines(path, content) if is_ndjson(path) else [decode(content)]
     except InputError as error:
-        raise InputError(f"{path} is not FHIR JSON in UTF-8: {error}.") from None
+        raise type(error)(f"{path} is not FHIR JSON in UTF-8: {error}.") from None
     for resource in resources:
         if isinstance(resource, Malformed) and resource.resource_type == "Bundle":
             raise InputError(f"{path} is not a valid Bundle ({resource.reason}).")

@@ -53,7 +53,7 @@ class Assessment:
     def set_aside(self) -> list[SetAside]:
         """Everything up to the moment that does not count. This reads the whole chart, which a card need not."""
         chart, observations = self.chart, self.chart.observations
-        _ = chart.procedures, chart.orders, chart.drugs
+        _ = chart.stays, chart.diagnoses, chart.procedures, chart.orders, chart.drugs
         every = [*chart.set_aside, *self.unplaced, *(SetAside(m.source, m.reason) for m in chart.record.malformed)]
         for declared in observations.inputs:
             for search in (observations.between, observations.on_days):

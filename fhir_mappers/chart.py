@@ -1,24 +1,42 @@
 """One patient's facts: checked, timed, and each with its source."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, tzinfo
 from functools import cached_property
 from typing import TypeVar
 
-from fhir_mappers import resources, times
-from fhir_mappers.events import Diagnosis, Intervention, clinical_time, is_midnight
+from fhir_mappers import times
+from fhir_mappers.events import Diagnosis, Intervention, begun, due, onset, performed
 from fhir_mappers.facts import DeclaredEpisode, Entry, Gap, SetAside
 from fhir_mappers.observations import Observations
 from fhir_mappers.record import Record
 from fhir_mappers.references import References
-from fhir_mappers.resources import Condition, Encounter, Patient, source_of
-from fhir_mappers.stays import NEVER_HAPPENED, Stay, find_stays
+from fhir_mappers.resources import (
+    Condition,
+    Encounter,
+    Event,
+    Medication,
+    MedicationRequest,
+    MedicationStatement,
+    Observation,
+    Patient,
+    Procedure,
+    ServiceRequest,
+    plain_status,
+    source_of,
+)
+from fhir_mappers.stays import NEVER_HAPPENED, HospitalStays, Stay, find_stays, timed_visit
 from fhir_mappers.terminology import Terminology
+from fhir_mappers.terminology.code_lists import CodeLists
 from fhir_mappers.times import When
 from models.input_types import Input
 
-Owned = TypeVar("Owned", bound=resources.Event | Encounter | resources.MedicationUse)
+Owned = TypeVar(
+    "Owned", bound=Encounter | Condition | Procedure | ServiceRequest | MedicationRequest | MedicationStatement
+)
 
+_WITHDRAWN = {"refuted", "entered-in-error"}
 _UNCONFIRMED = {"unconfirmed", "provisional", "differential"}
 _OVER = {"inactive", "remission", "resolved"}
 _ALL_SEARCHES = ("Condition", "Encounter", "Observation", "Procedure", "MedicationRequest", "ServiceRequest")
@@ -77,125 +95,127 @@ class Chart:
 
     @cached_property
     def stays(self) -> list[Stay]:
-        happened = [e for e in self._ours(Encounter) if e.status.strip() not in NEVER_HAPPENED]
-        return find_stays(happened, self.references, self.zone)
+        visits = []
+        for encounter in self._ours(Encounter):
+            if (status := plain_status(encounter.status)) in NEVER_HAPPENED:
+                self.set_aside.append(SetAside(source_of(encounter), status.replace("-", " ")))
+            elif visit := timed_visit(encounter, self.zone):
+                visits.append(visit)
+            else:
+                self.set_aside.append(SetAside(source_of(encounter), "it does not say on which day it began"))
+        return find_stays(visits, self.references)
+
+    @cached_property
+    def hospital_stays(self) -> HospitalStays:
+        return HospitalStays(self.stays)
 
     def hospital_stay_at(self, when: When | None) -> Stay | None:
-        return next((stay for stay in reversed(self.stays) if when and stay.in_hospital and stay.covers(when)), None)
+        return self.hospital_stays.at(when) if when else None
 
     @cached_property
     def diagnoses(self) -> list[Diagnosis]:
         found = []
         for condition in self._ours(Condition):
-            names = self.terminology.names_in(self.terminology.conditions, condition.code)
-            verification = condition.verification_status.codes if condition.verification_status else set()
-            if withdrawn := verification & {"refuted", "entered-in-error"}:
+            given = (condition.verification_status, condition.clinical_status)
+            statuses = {status for concept in given if concept for status in concept.statuses}
+            if withdrawn := statuses & _WITHDRAWN:
                 self.set_aside.append(SetAside(source_of(condition), min(withdrawn).replace("-", " ")))
             else:
-                found.append(self._diagnosis(condition, names, confirmed=not verification & _UNCONFIRMED))
+                found.append(self._diagnosis(condition, statuses))
         return sorted(found, key=lambda diagnosis: diagnosis.source)
 
     @cached_property
     def unreadable_diagnoses(self) -> frozenset[str]:
         """What the malformed Conditions were about: these can be neither affirmed nor denied."""
-        codes = (each.code for each in self.record.malformed if each.resource_type == "Condition")
-        return frozenset().union(*(self.terminology.names_in(self.terminology.conditions, code) for code in codes))
+        return self._unreadable("Condition", self.terminology.conditions)
+
+    @cached_property
+    def unreadable_procedures(self) -> frozenset[str]:
+        return self._unreadable("Procedure", self.terminology.procedures)
+
+    def _unreadable(self, resource_type: str, lists: CodeLists) -> frozenset[str]:
+        codes = (each.code for each in self.record.malformed if each.resource_type == resource_type)
+        return frozenset().union(*(self.terminology.names_in(lists, code) for code in codes))
+
+    def has_malformed(self, *resource_types: str) -> bool:
+        return any(each.resource_type in resource_types for each in self.record.malformed)
 
     @cached_property
     def procedures(self) -> list[Intervention]:
         """Those that heartcard knows and that were done, or are under way."""
         found = []
-        for p in self._ours(resources.Procedure):
-            if not (names := self.terminology.names_in(self.terminology.procedures, p.code)):
+        for procedure in self._ours(Procedure):
+            if not (names := self.terminology.names_in(self.terminology.procedures, procedure.code)):
                 continue
-            status = p.status.strip()
-            if status not in ("completed", "in-progress"):
-                self.set_aside.append(SetAside(source_of(p), f"not completed ({status[:30] or 'no status'})"))
-                continue
-            performed = (
-                p.performed_date_time,
-                p.performed_period,
-                p.performed_age,
-                p.performed_range,
-                p.performed_string,
-            )
-            when = clinical_time(performed, self.born, self.zone)
-            if when and is_midnight(when):
-                when = When(when.start, when.start + times.DAY - 0.001, when.text[:10])
-            found.append(Intervention(source_of(p), names, status, when, self._visit_of(p)[0]))
-        return sorted(found, key=lambda procedure: (procedure.time.start if procedure.time else 0, procedure.source))
+            source, status = source_of(procedure), plain_status(procedure.status)
+            if status in ("completed", "in-progress"):
+                when = performed(procedure, self.born, self.zone)
+                found.append(Intervention(source, names, status, when, self._visit_of(procedure)[0]))
+            else:
+                self.set_aside.append(SetAside(source, f"not completed ({status[:30] or 'no status'})"))
+        return sorted(found, key=lambda each: (each.time.start if each.time else -math.inf, each.source))
 
     @cached_property
     def orders(self) -> list[Intervention]:
-        return [order for request in self._ours(resources.ServiceRequest) if (order := self.read_order(request))]
+        return [order for request in self._ours(ServiceRequest) if (order := self.read_order(request))]
 
-    def read_order(self, request: resources.ServiceRequest) -> Intervention | None:
+    def read_order(self, request: ServiceRequest) -> Intervention | None:
         names = self.terminology.names_in(self.terminology.procedures, request.code)
         if not names or request.do_not_perform:
             return None
-        timing, period = request.occurrence_timing, request.occurrence_period
-        period = period or (timing.repeat.bounds_period if timing and timing.repeat else None)
-        first = request.occurrence_date_time or times.start_of(period) or (timing and min(timing.event, default=None))
-        due = times.parse_or_date(first or None, self.zone)
-        if due and period and (last := times.parse_or_date(period.end, self.zone)):
-            due = due._replace(end=last.end)
-        ordered = times.parse_or_date(request.authored_on, self.zone)
-        return Intervention(source_of(request), names, request.status.strip(), ordered, self._visit_of(request)[0], due)
+        ordered, stay = times.parse_or_date(request.authored_on, self.zone), self._visit_of(request)[0]
+        status = plain_status(request.status)
+        return Intervention(source_of(request), names, status, ordered, stay, due(request, self.zone))
 
     @cached_property
     def drugs(self) -> list[Intervention]:
         drugs = [
-            *map(self.read_drug, self._ours(resources.MedicationRequest)),
-            *map(self.read_drug, self._ours(resources.MedicationStatement)),
+            *map(self.read_drug, self._ours(MedicationRequest)),
+            *map(self.read_drug, self._ours(MedicationStatement)),
         ]
         return sorted(filter(None, drugs), key=lambda drug: drug.source)
 
-    def read_drug(self, use: resources.MedicationRequest | resources.MedicationStatement) -> Intervention | None:
+    def read_drug(self, use: MedicationRequest | MedicationStatement) -> Intervention | None:
         """`names` is empty for a drug that could not be identified, and None stands for one of no interest."""
         concepts = [use.medication_codeable_concept]
-        if medication := self.references.follow(use.medication_reference, resources.Medication, use.id):
+        if medication := self.references.follow(use.medication_reference, Medication, use.id):
             concepts += [medication.code, *(part.item_codeable_concept for part in medication.ingredient)]
         names = frozenset().union(*(self.terminology.names_in(self.terminology.drugs, c) for c in concepts))
-        if isinstance(use, resources.MedicationRequest):
-            begun, forbidden = use.authored_on, use.do_not_perform
-        else:
-            begun, forbidden = (
-                use.effective_date_time or times.start_of(use.effective_period) or use.date_asserted,
-                False,
-            )
-        if forbidden or (not names and any(concepts)):
+        is_forbidden = isinstance(use, MedicationRequest) and use.do_not_perform
+        if is_forbidden or (not names and any(map(self.terminology.identifies_a_drug, concepts))):
             return None
-        return Intervention(source_of(use), names, use.status.strip(), times.parse_or_date(begun, self.zone))
+        return Intervention(source_of(use), names, plain_status(use.status), begun(use, self.zone))
 
     def _ours(self, kind: type[Owned]) -> Iterator[Owned]:
-        for resource in self.record.all(kind).values():  # type: ignore[type-var]
+        for resource in self.record.all(kind).values():
             contained_visit = kind is Encounter and "#" in resource.id and resource.subject is None
             if not contained_visit and (foreign := self.references.why_not_ours(resource.subject, resource.id)):
                 self.set_aside.append(SetAside(source_of(resource), foreign))
             else:
                 yield resource
 
-    def _diagnosis(self, c: Condition, names: frozenset[str], *, confirmed: bool) -> Diagnosis:
-        onset = c.onset_date_time, c.onset_period, c.onset_age, c.onset_range, c.onset_string
-        recorded = times.parse_or_date(c.recorded_date, self.zone)
-        stay, encounter_end = self._visit_of(c)
+    def _diagnosis(self, condition: Condition, statuses: set[str]) -> Diagnosis:
+        recorded = times.parse_or_date(condition.recorded_date, self.zone)
+        abatement = condition.abatement_date_time or times.start_of(condition.abatement_period)
+        stay, encounter_end = self._visit_of(condition)
+        categories = {code for category in condition.category for code in category.codes}
         return Diagnosis(
-            source_of(c),
-            names,
-            c.code,
-            onset=clinical_time(onset, self.born, self.zone),
+            source_of(condition),
+            self.terminology.names_in(self.terminology.conditions, condition.code),
+            condition.code,
+            onset=onset(condition, self.born, self.zone),
             recorded=recorded,
-            abated=times.parse_or_date(c.abatement_date_time or times.start_of(c.abatement_period), self.zone),
+            abated=times.parse_or_date(abatement, self.zone),
             stay=stay or self.hospital_stay_at(recorded if recorded and not recorded.is_vague else None),
             encounter_end=encounter_end,
-            confirmed=confirmed,
-            active=not (c.clinical_status and c.clinical_status.codes & _OVER),
-            of_encounter=any("encounter-diagnosis" in category.codes for category in c.category),
+            confirmed=statuses.isdisjoint(_UNCONFIRMED),
+            active=statuses.isdisjoint(_OVER),
+            of_encounter="encounter-diagnosis" in categories or bool(stay and "problem-list-item" not in categories),
         )
 
-    def _visit_of(self, event: resources.Event) -> tuple[Stay | None, When | None]:
+    def _visit_of(self, event: Event) -> tuple[Stay | None, When | None]:
         encounter_id = self.references.id_of(event.encounter, Encounter, event.id)
-        return self._visits.get(f"Encounter/{encounter_id}") or self._visits.get(source_of(event)) or (None, None)  # type: ignore[arg-type]
+        return self._visits.get(f"Encounter/{encounter_id}") or self._visits.get(source_of(event), (None, None))
 
     @cached_property
     def _visits(self) -> dict[str, tuple[Stay, When | None]]:
@@ -210,6 +230,12 @@ class Chart:
 
     def _own_zone(self) -> tzinfo:
         """A bare date is read in the time zone of the chart's earliest clock time."""
-        starts = [e.period.start for e in self.record.all(Encounter).values() if e.period]
-        onsets = [condition.onset_date_time for condition in self.record.all(Condition).values()]
-        return times.zone_of(min((text for text in starts + onsets if text and len(text) > 10), default=None)) or UTC
+        texts = [encounter.period.start for encounter in self.record.all(Encounter).values() if encounter.period]
+        texts += [condition.onset_date_time for condition in self.record.all(Condition).values()]
+        measured = (observation.effective_date_time for observation in self.record.all(Observation).values())
+        return _earliest_zone(texts) or _earliest_zone(measured) or UTC
+
+
+def _earliest_zone(texts: Iterable[str | None]) -> tzinfo | None:
+    in_order = sorted(text for text in texts if text and "T" in text)
+    return next(filter(None, map(times.zone_of, in_order)), None)

@@ -9,7 +9,7 @@ from fhir_mappers import times
 from fhir_mappers.chart import Chart
 from fhir_mappers.events import Diagnosis
 from fhir_mappers.facts import SetAside
-from fhir_mappers.stays import Stay
+from fhir_mappers.stays import JOINED_WITHIN, Stay
 from fhir_mappers.times import DAY, When
 from models.model import Kind
 
@@ -80,7 +80,7 @@ def kind_of(names: frozenset[str]) -> Kind | None:
 def find_episodes(chart: Chart, moment: float = math.inf) -> tuple[list[Episode], list[SetAside]]:
     """The episodes as of a moment, oldest first, and the acute codes that start none."""
     placed, unplaced = [], []
-    for diagnosis in [*chart.diagnoses, *_declared(chart)]:
+    for diagnosis in [*chart.diagnoses, *_declared(chart, moment)]:
         if kind_of(diagnosis.names):
             place = _place(diagnosis, chart)
             if isinstance(place, str):
@@ -97,10 +97,11 @@ def find_episodes(chart: Chart, moment: float = math.inf) -> tuple[list[Episode]
     return [_episode(group, chart) for group in groups], unplaced
 
 
-def _declared(chart: Chart) -> list[Diagnosis]:
+def _declared(chart: Chart, moment: float) -> list[Diagnosis]:
     return [
         Diagnosis(ENTERED, frozenset({declared.kind.value}), onset=times.at(declared.start), confirmed=False)
         for declared in chart.declared_episodes
+        if declared.entered_at <= moment
     ]
 
 
@@ -121,19 +122,26 @@ def _place(diagnosis: Diagnosis, chart: Chart) -> _Placed | str:
 
 def _place_dated(diagnosis: Diagnosis, onset: When, chart: Chart) -> _Placed | str:
     linked = diagnosis.stay
-    stay = linked if linked and linked.in_hospital and linked.covers(onset) else chart.hospital_stay_at(onset)
-    for later in chart.stays if stay is None else ():
-        delay = later.start.start - onset.end
-        if later.in_hospital and 0 <= delay <= (ACUTE_PHASE if later is linked else LONGEST_DELAY_TO_ARRIVAL):
-            stay = later
-            break
+    stay = _stay_for(onset, linked, chart)
     if stay is None and linked and not linked.in_hospital:
-        # An Encounter that has just opened cannot yet show by its length that it is a stay.
-        if not (linked.is_open and onset.has_clock_time and abs(onset.start - linked.start.start) <= DAY):
+        # An Encounter that is still open, or ended in a transfer, is too short to show by its length that it is a stay.
+        may_be_a_stay = linked.is_open or (linked.end and linked.end.start - linked.start.end >= JOINED_WITHIN)
+        if not (may_be_a_stay and onset.has_clock_time and abs(onset.start - linked.start.start) <= DAY):
             return "it is a code carried into a clinic visit"
         stay = linked
     start = stay.start if stay and onset.start <= stay.start.start + DAY else onset
     return _Placed(diagnosis, start, stay, max(start.start, onset.start))
+
+
+def _stay_for(onset: When, linked: Stay | None, chart: Chart) -> Stay | None:
+    """The hospital stay that an onset falls in, or that follows it soon."""
+    linked = linked if linked and linked.in_hospital else None
+    if during := linked if linked and linked.covers(onset) else chart.hospital_stay_at(onset):
+        return during
+    following = chart.hospital_stays.first_after(onset.end)
+    if following and following.start.start - onset.end <= LONGEST_DELAY_TO_ARRIVAL:
+        return following
+    return linked if linked and 0 <= linked.start.start - onset.end <= ACUTE_PHASE else None
 
 
 def _is_subsequent(diagnosis: Diagnosis) -> bool:
@@ -160,9 +168,8 @@ def _episode(group: list[_Placed], chart: Chart) -> Episode:
     diagnoses = tuple(sorted((place.diagnosis for place in group), key=_precedence))
     kind = kind_of(diagnoses[0].names)
     assert kind is not None
-    return Episode(
-        kind, first.start, first.stay, diagnoses, chart.site_zone or times.zone_of(first.start.text) or chart.zone
-    )
+    zone = chart.site_zone or times.zone_of(first.start.text) or chart.zone
+    return Episode(kind, first.start, first.stay, diagnoses, zone)
 
 
 def _precedence(diagnosis: Diagnosis) -> tuple[bool, int]:

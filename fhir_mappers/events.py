@@ -5,14 +5,24 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from fhir_mappers import times
-from fhir_mappers.resources import Concept, Period, Quantity, Range
+from fhir_mappers.resources import (
+    Concept,
+    Condition,
+    MedicationRequest,
+    MedicationStatement,
+    Period,
+    Procedure,
+    Quantity,
+    Range,
+    ServiceRequest,
+)
 from fhir_mappers.stays import Stay
-from fhir_mappers.times import YEAR, When
+from fhir_mappers.times import DAY, YEAR, When
 
 _YEAR_IN_TEXT = re.compile(r"\b(19|20|21)\d\d\b")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Diagnosis:
     source: str
     names: frozenset[str]  # of the lists in conditions.toml
@@ -50,7 +60,35 @@ class Intervention:
     due: When | None = None
 
 
-def clinical_time(
+def onset(c: Condition, born: When | None, zone: tzinfo) -> When | None:
+    return _clinical_time((c.onset_date_time, c.onset_period, c.onset_age, c.onset_range, c.onset_string), born, zone)
+
+
+def performed(p: Procedure, born: When | None, zone: tzinfo) -> When | None:
+    choices = p.performed_date_time, p.performed_period, p.performed_age, p.performed_range, p.performed_string
+    when = _clinical_time(choices, born, zone)
+    # Billing systems time every procedure at 00:00, which says only its day.
+    if when and when.text[10:19] == "T00:00:00":
+        return When(when.start, when.start + DAY - 0.001, when.text[:10])
+    return when
+
+
+def due(request: ServiceRequest, zone: tzinfo) -> When | None:
+    timing = request.occurrence_timing
+    period = request.occurrence_period or (timing.repeat.bounds_period if timing and timing.repeat else None)
+    first = times.parse_or_date(request.occurrence_date_time or times.start_of(period) or times.first_of(timing), zone)
+    last = times.parse_or_date(period.end, zone) if period else None
+    return first._replace(end=last.end) if first and last else first
+
+
+def begun(use: MedicationRequest | MedicationStatement, zone: tzinfo) -> When | None:
+    if isinstance(use, MedicationRequest):
+        return times.parse_or_date(use.authored_on, zone)
+    taken = use.effective_date_time or times.start_of(use.effective_period)
+    return times.parse_or_date(taken or use.date_asserted, zone)
+
+
+def _clinical_time(
     choices: tuple[str | None, Period | None, Quantity | None, Range | None, str | None],
     born: When | None,
     zone: tzinfo,
@@ -66,8 +104,3 @@ def clinical_time(
     if born and years and min(years) >= 0 and max(years) < 130:
         return When(born.start + min(years) * YEAR, born.end + (max(years) + 1) * YEAR, f"at age {min(years):g}")
     return None
-
-
-def is_midnight(when: When) -> bool:
-    """Billing systems time every procedure at 00:00, which says only its day."""
-    return when.text[10:19] == "T00:00:00"

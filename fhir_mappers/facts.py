@@ -1,5 +1,6 @@
 """What the chart yields: a value with its time and source, or the reason why there is none."""
 
+import math
 from typing import Any, Literal, NamedTuple
 
 from fhir_mappers.times import When
@@ -17,6 +18,11 @@ class Fact(NamedTuple):
     basis: Basis = "recorded"
     note: str = ""
     unit: str | None = None  # the one it was charted in, where that is not the input's own
+
+    @property
+    def moment(self) -> float:
+        """For ordering: one with no time comes before all others."""
+        return self.time.start if self.time else -math.inf
 
     def to_json(self, declared: Input) -> dict[str, Any]:
         document: dict[str, Any] = {

@@ -1,5 +1,6 @@
 """What the diagnoses, procedures and drugs say of one episode at one moment: yes, no, or None for unknown."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -9,6 +10,7 @@ from fhir_mappers.episode import Episode
 from fhir_mappers.events import Diagnosis, Intervention
 from fhir_mappers.facts import Fact
 from fhir_mappers.times import DAY, HOUR, When
+from models.input_types import below
 from models.model import Window
 
 # These can arise at any point of a stay, so without a date they say nothing of its start.
@@ -23,7 +25,8 @@ COMPLICATIONS = {
     "stroke",
 }
 ABSENT = Fact(0.0, basis="absent")
-_BEFORE_ARRIVAL, _AFTER_ARRIVAL = DAY, HOUR  # how far "at arrival" reaches
+_BEFORE_ARRIVAL, AFTER_ARRIVAL = DAY, HOUR  # how far "at arrival" reaches
+_PROCEDURE_DATE_SLIP = 7 * DAY  # one dated further ahead of its stay is history, written down in it
 _TAKING = {"active", "on-hold"}
 
 
@@ -47,13 +50,20 @@ class History:
         self.chart, self.episode, self.moment = chart, episode, moment
         self.ordering = ordering  # an order is about today, even after discharge or after a first PCI
         self.arrival = episode.start.start
+        self.began = min(
+            [self.arrival, *(d.onset.start for d in episode.diagnoses if d.onset and not d.onset.is_vague)]
+        )
+        # Where no discharge is recorded, the next stay's values must still not pass for this one's.
+        following = chart.hospital_stays.first_after(episode.start.end)
+        is_unended = not (episode.stay and episode.stay.end)
+        next_arrival = below(following.start.start) if following and is_unended else math.inf
+        self._seen_until = min(moment, episode.lasts_until, next_arrival)
 
     def end_of(self, window: Window) -> float:
         """The last moment that a window can see."""
-        until = min(self.moment, self.episode.lasts_until)
         if window is Window.ADMISSION:
-            return min(until, self.arrival + DAY)
-        return self.moment if self.ordering else until
+            return min(self._seen_until, self.arrival + DAY)
+        return self.moment if self.ordering else self._seen_until
 
     @cached_property
     def _by_name(self) -> dict[str, list[Diagnosis]]:
@@ -90,22 +100,36 @@ class History:
         return diagnosis.abated.end >= self.arrival if diagnosis.abated else diagnosis.active
 
     def before_arrival(self, *names: str) -> Fact | None:
-        earlier = [d for d in self.by(self.arrival, *names) if not self._is_undated_complication(d)]
-        fact = self.settle(earlier, *names)
-        # An undated code of this stay may be an old disease as well as a new complication.
-        in_doubt = any(map(self._is_undated_complication, self.by(self.moment, *names)))
-        return None if fact is ABSENT and in_doubt else fact
+        verdicts = [(diagnosis, self._precedes(diagnosis)) for diagnosis in self.by(self.moment, *names)]
+        fact = self.settle((diagnosis for diagnosis, precedes in verdicts if precedes), *names)
+        return None if fact is ABSENT and any(precedes is None for _, precedes in verdicts) else fact
+
+    def _precedes(self, diagnosis: Diagnosis) -> bool | None:
+        """None where it may be an old disease as well as part of this MI."""
+        onset, is_complication = diagnosis.onset, not diagnosis.names.isdisjoint(COMPLICATIONS)
+        if onset is None:
+            if is_complication and diagnosis.stay is not None and diagnosis.stay is self.episode.stay:
+                return None
+            since = self.since(diagnosis)
+            return since is None or since.start <= self.arrival
+        if onset.has_clock_time:
+            return onset.start < self.began if is_complication else onset.start <= self.arrival
+        if onset.start > self.arrival:
+            return False
+        return True if onset.end < self.began else None
 
     def at_arrival(self, *names: str) -> Fact | None:
-        earliest, latest = self.arrival - _BEFORE_ARRIVAL, self.episode.start.end + _AFTER_ARRIVAL
+        earliest, latest = self.arrival - _BEFORE_ARRIVAL, self.episode.start.end + AFTER_ARRIVAL
         near = [
             (diagnosis, onset)
             for diagnosis in self.diagnoses(*names)
             if (onset := diagnosis.onset) and not onset.is_vague
             if onset.end >= earliest and onset.start <= min(latest, self.moment)
         ]
-        fact = self.settle((diagnosis for diagnosis, onset in near if onset.has_clock_time), *names)
-        return None if fact is ABSENT and near else fact  # a date alone cannot tell arrival from later that day
+        # A date alone, on either side, cannot tell arrival from later that day.
+        certain = (d for d, onset in near if onset.has_clock_time and onset.start <= self.arrival + AFTER_ARRIVAL)
+        fact = self.settle(certain, *names)
+        return None if fact is ABSENT and near else fact
 
     def in_this_stay(self, *names: str) -> list[Diagnosis]:
         """Dated or not, with an undated one counted from the stay's start: for warnings, never for inputs."""
@@ -119,10 +143,6 @@ class History:
     def _is_during(self, when: When) -> bool:
         return when.end >= self.arrival - _BEFORE_ARRIVAL and when.start <= self.end_of(Window.LATEST)
 
-    def _is_undated_complication(self, diagnosis: Diagnosis) -> bool:
-        of_this_stay = diagnosis.stay is not None and diagnosis.stay is self.episode.stay
-        return of_this_stay and diagnosis.onset is None and not diagnosis.names.isdisjoint(COMPLICATIONS)
-
     def procedures(self, *names: str, under_way: bool = False) -> list[Intervention]:
         """Those of this episode so far, oldest first."""
         return [
@@ -134,16 +154,19 @@ class History:
 
     def _is_of_episode(self, procedure: Intervention) -> bool:
         when, stay = procedure.time, self.episode.stay
-        if stay and procedure.stay is stay and not (when and when.is_vague and when.end < self.arrival):
-            if when and when.end < self.arrival and self.arrival > stay.start.start:
-                return False  # earlier in the stay than an MI that happened in hospital
-            return when is None or min(when.start, self.episode.lasts_until) <= self.moment
-        return bool(
-            when and not when.is_vague and when.end >= self.arrival and when.start <= self.end_of(Window.LATEST)
-        )
+        is_linked = stay is not None and procedure.stay is stay
+        if when is None:
+            return is_linked
+        if when.end < self.arrival:
+            mi_in_hospital = stay is not None and self.arrival > stay.start.start
+            has_slipped = not when.is_vague and when.end >= self.arrival - _PROCEDURE_DATE_SLIP
+            return is_linked and has_slipped and not mi_in_hospital
+        if is_linked:
+            return min(when.start, self.episode.lasts_until) <= self.moment
+        return not when.is_vague and when.start <= self.end_of(Window.LATEST)
 
     def done(self, *names: str, under_way: bool = False) -> Fact | None:
-        return self._settle_procedures(self.procedures(*names, under_way=under_way))
+        return self._settle_procedures(self.procedures(*names, under_way=under_way), names)
 
     def done_before(self, *names: str) -> Fact | None:
         earlier = [
@@ -152,12 +175,12 @@ class History:
             if p.status == "completed" and not p.names.isdisjoint(names) and not self._is_of_episode(p)
             if (when := p.time or (p.stay.start if p.stay else None)) is None or when.start < self.arrival
         ]
-        return self._settle_procedures(earlier)
+        return self._settle_procedures(earlier, names)
 
-    def _settle_procedures(self, procedures: list[Intervention]) -> Fact | None:
+    def _settle_procedures(self, procedures: list[Intervention], names: Iterable[str]) -> Fact | None:
         if procedures:
             return found(procedures[0].source, procedures[0].time)
-        unreadable = any(malformed.resource_type == "Procedure" for malformed in self.chart.record.malformed)
+        unreadable = not self.chart.unreadable_procedures.isdisjoint(names)
         return ABSENT if self.chart.is_complete("Procedure") and not unreadable else None
 
     def taking(self, *names: str, begun_by: float) -> Fact | None:
@@ -171,4 +194,5 @@ class History:
         for drug in current:
             if drug.names and drug.time and drug.time.start <= begun_by:
                 return found(drug.source, drug.time)
-        return None if current or not self.chart.is_complete("MedicationRequest") else ABSENT
+        in_doubt = current or self.chart.has_malformed("MedicationRequest", "MedicationStatement")
+        return None if in_doubt or not self.chart.is_complete("MedicationRequest") else ABSENT

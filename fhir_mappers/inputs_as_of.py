@@ -5,7 +5,7 @@ from functools import cached_property
 from fhir_mappers import times
 from fhir_mappers.chart import Chart
 from fhir_mappers.episode import ENTERED, Episode
-from fhir_mappers.facts import Entry, Fact
+from fhir_mappers.facts import Basis, Entry, Fact
 from fhir_mappers.history import ABSENT, History, found
 from fhir_mappers.input_rules import RULES
 from fhir_mappers.measurements import MAY_BE_OLDER, Measurements
@@ -52,15 +52,29 @@ class InputsAsOf:
         """What the chart gives, whatever was entered for this input itself."""
         if code := inputs.code_of(declared.name):
             return self._coded(code)
+        measured, rule = self._measured_or_derived(declared, window), RULES.get(declared)
+        if rule is None or (measured and rule.overrules is None):
+            return measured
+        ruled = rule.read(self, window)
+        if measured and not (ruled and rule.overrules and rule.overrules(ruled, measured)):
+            return measured
+        return ruled
+
+    def _measured_or_derived(self, declared: Input, window: Window) -> Fact | None:
         exact, bound = self._measured(declared, window)
-        # Where the latest is wanted, a fresh creatinine says more than yesterday's reported eGFR.
-        if exact is None or window is not Window.ADMISSION:
-            derived = self._derived(declared, window)
-            if derived and (exact is None or _time(derived) > _time(exact) + HOUR or derived.basis == "entered"):
-                exact = derived
-        if bound and not (exact and _agrees(exact, bound)) and _outranks(bound, exact, window):
-            return bound
-        return exact or (RULES[declared].read(self, window) if declared in RULES else None)
+        derived = self._derived(declared, window)
+        if derived and (exact is None or self._is_fresher(derived, exact, window)):
+            exact = derived
+        if bound is None or exact is None:
+            return exact or bound
+        return exact if _agrees(exact, bound) or _stands_against(exact, bound, window) else bound
+
+    def _is_fresher(self, derived: Fact, reported: Fact, window: Window) -> bool:
+        """Today's creatinine says more than yesterday's eGFR, and today's weight more than last year's BMI."""
+        if derived.basis == "entered":
+            return True
+        both_of_admission = window is Window.ADMISSION and reported.moment > self.history.arrival - DAY
+        return not both_of_admission and derived.moment > reported.moment + HOUR
 
     def _measured(self, declared: Input, window: Window) -> tuple[Fact | None, Fact | None]:
         """The window's exact value, and a bound such as ">60" if one comes ahead of it."""
@@ -78,12 +92,15 @@ class InputsAsOf:
         sources = derivation and self._sources(derivation, window)
         if not derivation or not sources:
             return None
-        value = tidy(float(derivation.formula(*(fact.value for fact in sources))))
+        values = [fact.value for fact in sources if not isinstance(fact.value, Bounds)]
+        if not all(map(Input.is_plausible, derivation.sources, values)):  # a birth date can give any age
+            return None
+        value = tidy(float(derivation.formula(*values)))
         if not declared.is_plausible(value):
             return None
         named = tuple(dict.fromkeys(source for fact in sources for source in fact.sources))
-        basis = "entered" if sources[0].basis == "entered" else "derived"
-        return Fact(value, sources[0].time, named, basis, derivation.method)  # type: ignore[arg-type]
+        basis: Basis = "entered" if sources[0].basis == "entered" else "derived"
+        return Fact(value, sources[0].time, named, basis, derivation.method)
 
     def _sources(self, derivation: Derivation, window: Window) -> list[Fact] | None:
         first, *others = derivation.sources
@@ -118,8 +135,7 @@ class InputsAsOf:
         if fact := self._icd_codes.get(code):
             return fact
         uses_icd = any(chart.terminology.icd_cm_codes(d.code) for d in self.history.episode.diagnoses)
-        unreadable = any(malformed.resource_type == "Condition" for malformed in chart.record.malformed)
-        return ABSENT if uses_icd and chart.is_complete("Condition") and not unreadable else None
+        return ABSENT if uses_icd and chart.is_complete("Condition") and not chart.has_malformed("Condition") else None
 
     @property
     def icd_codes(self) -> list[str]:
@@ -138,10 +154,6 @@ class InputsAsOf:
         }
 
 
-def _time(fact: Fact) -> float:
-    return fact.time.start if fact.time else 0
-
-
 def _all_exact(facts: list[Fact | None]) -> list[Fact] | None:
     exact = [fact for fact in facts if fact and not isinstance(fact.value, Bounds)]
     return exact if len(exact) == len(facts) else None
@@ -152,12 +164,10 @@ def _agrees(exact: Fact, bound: Fact) -> bool:
     return bound.value.low <= exact.value <= bound.value.high
 
 
-def _outranks(bound: Fact, exact: Fact | None, window: Window) -> bool:
+def _stands_against(exact: Fact, bound: Fact, window: Window) -> bool:
     """An exact value that contradicts a bound stands only if it is of the same sample, or suits the window better."""
-    if exact is None:
-        return True
-    lead = _time(exact) - _time(bound)
-    return (lead if window is Window.ADMISSION else -lead) > HOUR
+    behind = exact.moment - bound.moment if window is Window.ADMISSION else bound.moment - exact.moment
+    return exact.basis == "entered" or behind <= (0 if exact.basis == "recorded" else HOUR)
 
 
 def _stands(entry: Entry, charted: Fact | None, declared: Input, window: Window) -> bool:
@@ -167,5 +177,5 @@ def _stands(entry: Entry, charted: Fact | None, declared: Input, window: Window)
     if window is Window.ADMISSION:
         return entry.window is Window.ADMISSION
     if entry.window is window:
-        return charted is None or _time(charted) <= entry.entered_at
+        return charted is None or charted.moment <= entry.entered_at
     return charted is None and entry.window is Window.ADMISSION

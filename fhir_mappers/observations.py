@@ -11,60 +11,72 @@ from datetime import tzinfo
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
+from typing import NamedTuple
 
 from fhir_mappers import times
 from fhir_mappers.facts import Fact, SetAside
 from fhir_mappers.record import Record
 from fhir_mappers.references import References
-from fhir_mappers.resources import Component, Observation, Procedure, source_of
+from fhir_mappers.resources import Component, Concept, Observation, Procedure, plain_status, source_of
 from fhir_mappers.terminology import Meaning, Terminology
-from fhir_mappers.times import When
-from fhir_mappers.values import UnusableError, read_value
+from fhir_mappers.times import DAY, When
+from fhir_mappers.values import UnusableError, has_value, read_value
 from models.input_types import Input
 
 Reading = tuple[Observation, Component, Meaning]
-Timed = tuple[float, When, Reading]
+Timed = tuple[float, Reading]
 
 _STATUS_RANK = {"corrected": 0, "amended": 0, "final": 1, "preliminary": 2, "unknown": 2, "": 2}
 _STATUS_NOTE = {"preliminary": "preliminary", "unknown": "status unknown", "": "status unknown"}
 _start = itemgetter(0)
 
 
+class _Timeline(NamedTuple):
+    timed: list[Timed]  # with a time of day
+    dated: list[Timed]  # with a date alone, at its midnight
+    undated: list[Reading]
+
+
 class Observations:
     def __init__(self, record: Record, references: References, terminology: Terminology, zone: tzinfo) -> None:
         self._record, self._references, self._terminology, self._zone = record, references, terminology, zone
         self._readings: defaultdict[Input, list[Reading]] = defaultdict(list)
-        self._timelines: dict[Input, tuple[list[Timed], list[Timed], list[Reading]]] = {}
-        for observation in record.all(Observation).values():
-            self._index(observation, observation)
-            for component in observation.component:
-                self._index(observation, component)
+        self._timelines: dict[Input, _Timeline] = {}
+        self._sort_by_input()
 
-    def _index(self, observation: Observation, holder: Component) -> None:
-        meanings, found = self._terminology.meanings, None
-        for coding in holder.code.coding if holder.code else ():
-            for meaning in meanings.get((coding.system, coding.code), ()):
-                if meaning.role == "pressure-pair" and not holder.value_string:
-                    continue
-                found = meaning.input
-                readings = self._readings[found]
-                if not readings or readings[-1][1] is not holder:
-                    readings.append((observation, holder, meaning))
-        if found is None and holder.value_codeable_concept:
-            for coding in holder.value_codeable_concept.coding:
-                for meaning in meanings.get((coding.system, coding.code), ()):
-                    if meaning.role == "finding":
-                        self._readings[meaning.input].append((observation, holder, meaning))
+    def _sort_by_input(self) -> None:
+        meanings_of, by_input = self._terminology.meanings.get, self._readings
+        for observation in self._record.all(Observation).values():
+            for holder in (observation, *observation.component) if observation.component else (observation,):
+                is_known = False
+                for coding in holder.code.coding if holder.code else ():
+                    for meaning in meanings_of((coding.system, coding.code), ()):
+                        if holder.value_string or meaning.role != "pressure-pair":
+                            readings = by_input[meaning.input]
+                            if not (is_known and readings and readings[-1][1] is holder):
+                                readings.append((observation, holder, meaning))
+                            is_known = True
+                if not is_known and holder.value_codeable_concept:
+                    self._add_findings(observation, holder, holder.value_codeable_concept)
+
+    def _add_findings(self, observation: Observation, holder: Component, impression: Concept) -> None:
+        for coding in impression.coding:
+            for meaning in self._terminology.meanings.get((coding.system, coding.code), ()):
+                if meaning.role == "finding":
+                    self._readings[meaning.input].append((observation, holder, meaning))
+
+    def __contains__(self, declared: Input) -> bool:
+        return declared in self._readings
 
     @property
     def inputs(self) -> list[Input]:
-        return [declared for declared, readings in self._readings.items() if readings]
+        return list(self._readings)
 
     def between(
         self, declared: Input, start: float, end: float, *, known_at: float, latest_first: bool = False
     ) -> Iterator[Fact | SetAside]:
         """The readings with a time of day, from `start` to `end`, that had been released by `known_at`."""
-        timed = self._timeline(declared)[0]
+        timed = self._timeline(declared).timed
         rows = range(bisect_left(timed, start, key=_start), bisect_right(timed, end, key=_start))
         for _, group in groupby((timed[row] for row in (reversed(rows) if latest_first else rows)), _start):
             yield from self._best_first(list(group), known_at)
@@ -73,36 +85,41 @@ class Observations:
         self, declared: Input, start: float, end: float, *, known_at: float, latest_first: bool = False
     ) -> Iterator[Fact | SetAside]:
         """The readings that have only a date, on the days that touch the stretch from `start` to `end`."""
-        dated = [row for row in self._timeline(declared)[1] if row[0] <= end and row[1].end >= start]
-        for _, group in groupby(reversed(dated) if latest_first else dated, _start):
+        dated = self._timeline(declared).dated
+        rows = range(bisect_right(dated, start - DAY, key=_start), bisect_right(dated, end, key=_start))
+        for _, group in groupby((dated[row] for row in (reversed(rows) if latest_first else rows)), _start):
             read = self._best_first(list(group), known_at)
             if len({fact.value for fact in read if isinstance(fact, Fact)}) > 1:
                 reason = "the values of that day differ, and have no times to order them by"
                 read = [SetAside(r.sources[0], reason, declared, r.time) if isinstance(r, Fact) else r for r in read]
             yield from read
 
-    def undated(self, declared: Input) -> list[SetAside]:
-        return [
-            read for reading in self._timeline(declared)[2] if isinstance(read := self._read(reading, None), SetAside)
-        ]
+    def undated(self, declared: Input) -> Iterator[SetAside]:
+        reads = (self._read(reading, None) for reading in self._timeline(declared).undated)
+        return (read for read in reads if isinstance(read, SetAside))
 
-    def _timeline(self, declared: Input) -> tuple[list[Timed], list[Timed], list[Reading]]:
-        """Those with a time of day, those with a date alone, and the rest."""
+    def _timeline(self, declared: Input) -> _Timeline:
         if declared not in self._timelines:
-            timed, dated, undated = self._timelines[declared] = [], [], []
+            timed, dated, undated = self._timelines[declared] = _Timeline([], [], [])
+            instant = times.instant
             for reading in self._readings.get(declared, ()):
-                when = times.parse(reading[0].effective_date_time or self._other_time(reading[0]), self._zone)
-                if when is None:
-                    undated.append(reading)
+                text = reading[0].effective_date_time or self._time_of(reading[0])
+                if (moment := instant(text)) is not None:
+                    timed.append((moment, reading))
+                elif (day := times.parse(text, self._zone)) and not day.is_vague:
+                    dated.append((day.start, reading))
                 else:
-                    (timed if when.start == when.end else dated).append((when.start, when, reading))
+                    undated.append(reading)
             timed.sort(key=_start)
             dated.sort(key=_start)
         return self._timelines[declared]
 
-    def _other_time(self, observation: Observation) -> str | None:
+    def _time_of(self, observation: Observation) -> str:
+        """Its own, else its panel's, else that of its release."""
+        if own := _effective(observation):
+            return own
         panel = self._panel_of.get(observation.id)
-        return _effective(observation) or (panel and _effective(panel)) or observation.issued
+        return (_effective(panel) if panel else None) or observation.issued or ""
 
     @cached_property
     def _panel_of(self) -> dict[str | None, Observation]:
@@ -115,20 +132,22 @@ class Observations:
     def _best_first(self, group: list[Timed], known_at: float) -> list[Fact | SetAside]:
         """Of one instant's readings: what was set aside, then the values, corrections and preferred codes first."""
         ranked = []
-        for _, when, reading in group:
+        for moment, reading in group:
             observation, _, meaning = reading
             issued = times.parse(observation.issued, self._zone)
-            released = issued.start if issued else when.start
-            if released <= known_at + 1 and (read := self._read(reading, when)):  # `issued` has fractions of a second
-                status = _STATUS_RANK.get(observation.status.strip(), 3)
+            released = issued.start if issued else moment
+            if released > known_at + 1:  # `issued` has fractions of a second
+                continue
+            if read := self._read(reading, times.parse(self._time_of(observation), self._zone)):
+                status = _STATUS_RANK.get(plain_status(observation.status), 3)
                 ranked.append(((isinstance(read, Fact), status, meaning.rank, -released, observation.id), read))
         return [read for _, read in sorted(ranked, key=_start)]
 
     def _read(self, reading: Reading, when: When | None) -> Fact | SetAside | None:
         observation, holder, meaning = reading
-        if holder is observation and observation.component and not _has_value(observation):
+        if holder is observation and observation.component and not has_value(observation):
             return None  # Epic repeats the components' codes on the panel
-        status = observation.status.strip()
+        status = plain_status(observation.status)
         try:
             self._check(reading, status, when)
             value, note, unit = read_value(holder, meaning, self._terminology)
@@ -144,8 +163,7 @@ class Observations:
         if status not in _STATUS_RANK:
             raise UnusableError({"registered": "no result yet"}.get(status, status[:30].replace("-", " ")))
         if when is None:
-            given = _effective(observation)
-            raise UnusableError("its time cannot be read, or has no time zone" if given else "it has no time")
+            raise UnusableError(_why_undated(self._time_of(observation)))
         codes = [(c.system, c.code) for each in (holder, observation) if each.code for c in each.code.coding]
         if not self._terminology.look_alikes[meaning.input].isdisjoint(codes):
             raise UnusableError("one of its codes says that it is another measurement")
@@ -165,19 +183,15 @@ class Observations:
 
 
 def _effective(observation: Observation) -> str | None:
-    timing = observation.effective_timing
     return (
         observation.effective_date_time
         or observation.effective_instant
         or times.start_of(observation.effective_period)
-        or (
-            timing
-            and (min(timing.event, default=None) or (timing.repeat and times.start_of(timing.repeat.bounds_period)))
-        )
-        or None
+        or times.first_of(observation.effective_timing)
     )
 
 
-def _has_value(holder: Component) -> bool:
-    values = (holder.value_quantity, holder.value_string, holder.value_range, holder.value_codeable_concept)
-    return any(values) or holder.value_integer is not None or holder.value_boolean is not None
+def _why_undated(given: str) -> str:
+    if not given:
+        return "it has no time"
+    return "its date gives no day" if times.parse(given) else "its time cannot be read, or has no time zone"

@@ -1,7 +1,8 @@
 """The resources that were read for a patient, from however many Bundles, pages and lines."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple, TypeVar, get_args
+from hashlib import blake2b
+from typing import Any, NamedTuple, TypeVar, cast, get_args
 
 import msgspec
 
@@ -16,6 +17,7 @@ from fhir_mappers.resources import (
     Heading,
     Observation,
     OperationOutcome,
+    plain_status,
     source_of,
 )
 from models.errors import InputError
@@ -25,8 +27,13 @@ R = TypeVar("R", bound=ChartResource)
 _decode_resource = msgspec.json.Decoder(AnyResource).decode
 _decode_heading = msgspec.json.Decoder(Heading).decode
 _READ_TYPES = {kind.__name__ for kind in get_args(AnyResource)}
+_CHART_TYPES = frozenset(get_args(ChartResource))
 _WITHDRAWN = {"entered-in-error", "cancelled", "refuted"}
 _REVISED = {"amended", "corrected"}
+
+
+class NotFhirError(InputError):
+    """It is JSON, but no FHIR resource."""
 
 
 class Malformed(NamedTuple):
@@ -44,7 +51,7 @@ def decode(raw: bytes | msgspec.Raw) -> AnyResource | Malformed | None:
         except (msgspec.ValidationError, UnicodeDecodeError) as error:
             return _malformed(raw, str(error))
     except msgspec.ValidationError:
-        raise InputError("it is not a FHIR resource, which is a JSON object with a resourceType") from None
+        raise NotFhirError("it is not a FHIR resource, which is a JSON object with a resourceType") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"it is not valid JSON ({error})") from None
     except RecursionError:
@@ -70,23 +77,32 @@ class Record:
         self.base = base  # the server that it came from, against which absolute references are checked
         self.malformed: list[Malformed] = []
         self.gaps: list[Gap] = []
-        self.full_urls: dict[str, str] = {}  # Bundle.entry.fullUrl -> "Type/id"
         self._by_type: defaultdict[type, dict[str, Any]] = defaultdict(dict)
+        self._by_url: defaultdict[type, dict[str, Any]] = defaultdict(dict)
 
     def all(self, kind: type[R]) -> dict[str, R]:
         """By id."""
         return self._by_type[kind]
 
+    def by_url(self, kind: type[R]) -> dict[str, R]:
+        """By Bundle.entry.fullUrl."""
+        return self._by_url[kind]
+
+    @property
+    def full_urls(self) -> dict[str, str]:
+        """Bundle.entry.fullUrl -> "Type/id"."""
+        return {url: source_of(resource) for kept in self._by_url.values() for url, resource in kept.items()}
+
     def add(self, resource: AnyResource | Malformed | None, full_url: Any = None) -> list[OperationOutcome]:
         """Takes in a resource or a Bundle's worth, and hands back the OperationOutcomes, which are not data."""
-        if isinstance(resource, OperationOutcome):
+        if type(resource) in _CHART_TYPES:
+            self._keep(cast("ChartResource", resource), full_url)
+        elif isinstance(resource, OperationOutcome):
             return [resource]
-        if isinstance(resource, Bundle):
+        elif isinstance(resource, Bundle):
             return self._add_entries(resource)
-        if isinstance(resource, Malformed):
+        elif isinstance(resource, Malformed):
             self.malformed.append(resource)
-        elif resource is not None:
-            self._keep(resource, full_url if isinstance(full_url, str) else None)
         return []
 
     def _add_entries(self, bundle: Bundle) -> list[OperationOutcome]:
@@ -101,21 +117,31 @@ class Record:
                 self.malformed.append(Malformed("", "Bundle.entry", f"malformed: {error}", None))
         return outcomes
 
-    def _keep(self, resource: ChartResource, full_url: str | None) -> None:
-        kept = self._by_type[type(resource)]
-        if not resource.id:
-            resource.id = full_url.replace(":", "/").rpartition("/")[2] if full_url else f"(no id {len(kept) + 1})"
-        if full_url:
-            self.full_urls[full_url] = source_of(resource)
+    def _keep(self, resource: ChartResource, full_url: Any) -> None:
+        kind = type(resource)
+        if type(full_url) is str and full_url:
+            self._by_url[kind][full_url] = resource
+            resource.id = resource.id or full_url.replace(":", "/").rpartition("/")[2]
+        if not resource.id:  # named by its content, so that the order of entries does not matter
+            resource.id = f"(no id {blake2b(msgspec.json.encode(resource), digest_size=6).hexdigest()})"
         if resource.contained:
             self._keep_contained(resource)
-        other = kept.setdefault(resource.id, resource)
-        if other is resource or other == resource:
-            return
-        if _patient_named(other) != _patient_named(resource):
-            kept[f"{resource.id} ({len(kept)})"] = resource  # the same id under another base is another resource
-        elif _recency(resource) > _recency(other):
-            kept[resource.id] = resource
+        other = self._by_type[kind].setdefault(resource.id, resource)
+        if other is not resource and other != resource:
+            self._keep_the_newer(resource, other)
+
+    def _keep_the_newer(self, resource: ChartResource, other: ChartResource) -> None:
+        kept, key = self._by_type[type(resource)], resource.id
+        if not self._same_subject(resource, other):  # the same id under another base is another resource
+            key = f"{resource.id} ({_subject_of(resource)})"
+        kept[key] = max(kept.get(key, resource), resource, key=_recency)
+
+    def _same_subject(self, one: ChartResource, other: ChartResource) -> bool:
+        """One copy may name its patient by a whole URL, and the other by its end."""
+        short, long = sorted(map(_subject_of, (one, other)), key=len)
+        if self.base:
+            return long in (short, f"{self.base.rstrip('/')}/{short}")
+        return long == short or long.endswith(f"/{short}")
 
     def _keep_contained(self, parent: ChartResource) -> None:
         for raw in parent.contained:
@@ -136,15 +162,16 @@ class Record:
                 self._keep(resource, None)
         self.malformed += other.malformed
         self.gaps += other.gaps
-        self.full_urls |= other.full_urls
+        for kind, by_url in other._by_url.items():
+            self._by_url[kind] |= by_url
 
     def resources(self) -> list[ChartResource]:
         return [resource for kept in self._by_type.values() for resource in kept.values()]
 
 
-def _patient_named(resource: ChartResource) -> str:
+def _subject_of(resource: ChartResource) -> str:
     subject = getattr(resource, "subject", None)
-    return subject.reference if subject else ""
+    return subject.reference.partition("/_history/")[0] if subject else ""
 
 
 def _recency(resource: ChartResource) -> tuple[Any, ...]:
@@ -153,6 +180,6 @@ def _recency(resource: ChartResource) -> tuple[Any, ...]:
     version = int(meta.version_id) if meta and meta.version_id.isdecimal() and len(meta.version_id) < 20 else 0
     updated = times.parse(meta.last_updated) if meta else None
     verification = getattr(resource, "verification_status", None)
-    statuses = verification.codes if verification else {getattr(resource, "status", "").strip()}
+    statuses = verification.statuses if verification else {plain_status(getattr(resource, "status", ""))}
     finality = 3 if statuses & _WITHDRAWN else 2 if statuses & _REVISED else "preliminary" not in statuses
     return version, updated.start if updated else 0, finality, msgspec.json.encode(resource)

@@ -1,14 +1,16 @@
 """Following FHIR references, in each of their forms, inside one record."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from urllib.parse import unquote
 
 from fhir_mappers.record import R, Record
-from fhir_mappers.resources import Identifier, Patient, Reference
+from fhir_mappers.resources import ChartResource, Identifier, Patient, Reference
 
 _LITERAL = re.compile(r"(?:(?P<base>.+)/)?(?P<type>[A-Z][A-Za-z]+)/(?P<id>[^/?#]+)(?:/_history/[^/]+)?/?")
 _CONDITIONAL = re.compile(r"[A-Z][A-Za-z]+\?identifier=(?:(?P<system>.*)\|)?(?P<value>.+)")
+ANOTHER_PATIENT = "it is about another patient"
 
 
 def split(reference: str) -> tuple[str | None, str, str] | None:
@@ -26,8 +28,9 @@ class References:
         self._record = record
         self._patient_id = patient_id
         self._verdicts: dict[str, bool] = {}
+        self._identified: dict[type, dict[tuple[str, str], set[str]]] = {}
         # A proxy can give the Patient a fullUrl under an inner name, which is then ours too.
-        own_urls = [url for url, source in record.full_urls.items() if source == f"Patient/{patient_id}"]
+        own_urls = [url for url, patient in record.by_url(Patient).items() if patient.id == patient_id]
         bases = [record.base, *(parts[0] for parts in map(split, own_urls) if parts)]
         self._bases = {_same_server(base) for base in bases if base}
 
@@ -38,7 +41,9 @@ class References:
         text = reference.reference.strip()
         if text.startswith("#"):
             return holder_id.partition("#")[0] + text.rstrip("#")
-        if parts := split(self._record.full_urls.get(text, text) if text.startswith("urn:") else text):
+        if text.startswith("urn:") and (entry := self._record.by_url(kind).get(text)):
+            return entry.id
+        if parts := split(text):
             base, named_type, resource_id = parts
             elsewhere = base and self._bases and _same_server(base) not in self._bases
             return None if elsewhere or named_type != kind.__name__ else resource_id
@@ -60,18 +65,23 @@ class References:
             ours = self._is_our_patient(self.id_of(subject, Patient, holder_id))
             if text and not text.startswith("#"):
                 self._verdicts[text] = ours
-        return None if ours else "it is about another patient"
+        return None if ours else ANOTHER_PATIENT
 
     def _is_our_patient(self, patient_id: str | None) -> bool:
         contained = self._record.all(Patient).get(patient_id) if patient_id and "#" in patient_id else None
         return (self._by_identifier(contained.identifier, Patient) if contained else patient_id) == self._patient_id
 
     def _by_identifier(self, wanted: Iterable[Identifier], kind: type[R]) -> str | None:
-        keys = {(identifier.system, identifier.value) for identifier in wanted if identifier.value}
-        matches = [
-            resource.id
-            for resource in self._record.all(kind).values()
-            if "#" not in resource.id
-            and any((own.system, own.value) in keys for own in getattr(resource, "identifier", ()))
-        ]
-        return matches[0] if len(matches) == 1 else None
+        if kind not in self._identified:
+            self._identified[kind] = _ids_by_identifier(self._record.all(kind).values())
+        known = self._identified[kind]
+        matches = {match for each in wanted if each.value for match in known.get((each.system, each.value), ())}
+        return matches.pop() if len(matches) == 1 else None
+
+
+def _ids_by_identifier(resources: Iterable[ChartResource]) -> dict[tuple[str, str], set[str]]:
+    ids = defaultdict(set)
+    for resource in resources:
+        for own in getattr(resource, "identifier", ()) if "#" not in resource.id else ():
+            ids[own.system, own.value].add(resource.id)
+    return ids

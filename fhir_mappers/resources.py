@@ -1,8 +1,11 @@
 """Narrow views of FHIR R4 resources: only the elements that heartcard reads."""
 
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 from msgspec import Raw, Struct, field
+
+Integer = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
 
 
 class Element(Struct, rename="camel", gc=False, omit_defaults=True):
@@ -23,6 +26,11 @@ class Concept(Element):
     def codes(self) -> set[str]:
         """For FHIR's own status and category codes, whose system is implied by the element."""
         return {coding.code.strip() for coding in self.coding}
+
+    @property
+    def statuses(self) -> set[str]:
+        """A status as it is coded or, where it has no code, as it is written."""
+        return {plain_status(word) for word in self.codes or {self.text}}
 
 
 class Identifier(Element):
@@ -79,7 +87,7 @@ class Component(Element):
     value_quantity: Quantity | None = None
     value_codeable_concept: Concept | None = None
     value_string: str | None = None
-    value_integer: int | None = None
+    value_integer: Integer | None = None
     value_boolean: bool | None = None
     value_range: Range | None = None
     value_ratio: Ratio | None = None
@@ -269,6 +277,11 @@ ChartResource = (
     | Medication
 )
 AnyResource = ChartResource | Bundle | OperationOutcome
+
+
+def plain_status(written: str) -> str:
+    """Cerner pads a status with a space, and people capitalise one."""
+    return written.strip().lower().replace(" ", "-")
 
 
 def source_of(resource: Resource | Observation) -> str:

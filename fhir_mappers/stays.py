@@ -1,13 +1,18 @@
 """Encounters joined into hospital stays."""
 
+import math
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from fhir_mappers import times
 from fhir_mappers.references import References
-from fhir_mappers.resources import Encounter
+from fhir_mappers.resources import Encounter, plain_status
 from fhir_mappers.times import DAY, HOUR, When
 
 JOINED_WITHIN = 6 * HOUR
@@ -15,11 +20,13 @@ OVERNIGHT = 20 * HOUR
 # An Encounter still open after this long was never closed, and must not swallow the stays that follow it.
 LONGEST_OPEN_STAY = 120 * DAY
 LONGEST_OPEN_EMERGENCY = 2 * DAY
+LONGEST_OPEN_BEFORE_ADMISSION = 28 * DAY
 
 _HOSPITAL_CLASSES = {"IMP", "EMER", "ACUTE", "NONAC", "OBSENC", "SS", "I", "E", "INPATIENT", "EMERGENCY"}
 _EMERGENCY_CLASSES = {"EMER", "E", "EMERGENCY"}
 _CLINIC_CLASSES = {"AMB", "HH", "VR", "FLD", "PRENC", "O", "OUTPATIENT", "AMBULATORY", "WELLNESS"}
 _OPEN = {"arrived", "triaged", "in-progress", "onleave", "unknown", ""}
+_ARRIVALS = ("emergency", "admission", "other")
 NEVER_HAPPENED = {"planned", "cancelled", "entered-in-error"}
 
 
@@ -36,12 +43,17 @@ class Visit(NamedTuple):
 
     @property
     def is_open(self) -> bool:
-        return self.end is None and self.encounter.status.strip() in _OPEN
+        return self.end is None and plain_status(self.encounter.status) in _OPEN
+
+    @property
+    def ended_in_death(self) -> bool:
+        details = self.encounter.hospitalization
+        return bool(details and details.discharge_disposition and details.discharge_disposition.codes & {"exp", "DIED"})
 
     @property
     def in_hospital(self) -> bool:
         """The class alone cannot tell: MIMIC's stays are "ambulatory", and Epic's classes are local."""
-        if self.setting in _HOSPITAL_CLASSES:
+        if self.setting in _HOSPITAL_CLASSES or self.ended_in_death:
             return True
         if self.end:
             return OVERNIGHT <= self.end.start - self.start.start <= LONGEST_OPEN_STAY
@@ -73,7 +85,7 @@ class Stay:
         tops = [visit for visit in self.visits if visit.encounter.part_of is None and visit.in_hospital]
         return (tops or self.visits)[-1].encounter
 
-    @property
+    @cached_property
     def lasts_until(self) -> float:
         if self.end:
             return self.end.end
@@ -92,62 +104,100 @@ class Stay:
 
     @property
     def ended_in_death(self) -> bool:
-        details = (visit.encounter.hospitalization for visit in self.visits)
-        return any(d and d.discharge_disposition and d.discharge_disposition.codes & {"exp", "DIED"} for d in details)
+        return any(visit.ended_in_death for visit in self.visits)
 
     def covers(self, when: When) -> bool:
         return self.start.start <= when.end and when.start <= self.lasts_until
 
 
-def find_stays(encounters: Iterable[Encounter], references: References, zone: tzinfo) -> list[Stay]:
-    """In order of time. A clinic visit on its own is a Stay too, though not `in_hospital`."""
-    visits = [visit for encounter in encounters if (visit := _visit(encounter, zone))]
-    visits.sort(key=lambda visit: (visit.start.start, visit.encounter.id))
-    groups: list[list[Visit]] = []
-    for visit in visits:
-        if groups and _continues(groups[-1], visit):
-            groups[-1].append(visit)
-        else:
-            groups.append([visit])
+class HospitalStays:
+    """The stays that were in hospital, to look up by time."""
 
-    group_of = {visit.encounter.id: group for group in groups for visit in group}
-    for visit in visits:
-        parent = group_of.get(references.id_of(visit.encounter.part_of, Encounter, visit.encounter.id) or "")
-        own = group_of[visit.encounter.id]
-        if parent is not None and parent is not own:
-            parent += own
-            group_of |= {moved.encounter.id: parent for moved in own}
-            own.clear()
-    return sorted((_stay(group) for group in groups if group), key=lambda stay: stay.start.start)
+    def __init__(self, stays: Iterable[Stay]) -> None:
+        self._stays = [stay for stay in stays if stay.in_hospital]
+        self._starts = [stay.start.start for stay in self._stays]
+        self._reaches = list(accumulate((stay.lasts_until for stay in self._stays), max))
+
+    def at(self, when: When) -> Stay | None:
+        """The latest to cover it."""
+        rows = range(bisect_left(self._reaches, when.start), bisect_right(self._starts, when.end))
+        return next((self._stays[row] for row in reversed(rows) if self._stays[row].covers(when)), None)
+
+    def first_after(self, moment: float) -> Stay | None:
+        row = bisect_right(self._starts, moment)
+        return self._stays[row] if row < len(self._stays) else None
 
 
-def _visit(encounter: Encounter, zone: tzinfo) -> Visit | None:
+def timed_visit(encounter: Encounter, zone: tzinfo) -> Visit | None:
     period = encounter.period
     start = times.parse_or_date(period.start, zone) if period else None
     if period is None or start is None or start.is_vague:
         return None
     end = times.parse_or_date(period.end, zone)
-    return Visit(encounter, start, end if end and end.end >= start.start else None)
+    return Visit(encounter, start, end if end and end.end >= start.start and not end.is_vague else None)
 
 
-def _continues(group: list[Visit], visit: Visit) -> bool:
-    for earlier in reversed(group):
-        if visit.start.start > earlier.reach + JOINED_WITHIN:
-            continue
-        # Nobody arrives at the emergency department days into a stay: that stay was never closed.
-        arrives_anew = visit.setting in _EMERGENCY_CLASSES and visit.start.start > earlier.start.start + 2 * DAY
-        if not (earlier.is_open and arrives_anew):
-            return True
-    return False
+def find_stays(visits: Iterable[Visit], references: References) -> list[Stay]:
+    """In order of time. A clinic visit on its own is a Stay too, though not `in_hospital`."""
+    visits = sorted(visits, key=lambda visit: (visit.start.start, visit.encounter.id))
+    runs = _number_runs(visits)
+    run_of = {visit.encounter.id: run for visit, run in zip(visits, runs, strict=True)}
+    joined_to = list(range(len(visits)))
+
+    def root(run: int) -> int:
+        while joined_to[run] != run:
+            joined_to[run] = joined_to[joined_to[run]]
+            run = joined_to[run]
+        return run
+
+    parents = {}
+    for visit, run in zip(visits, runs, strict=True):
+        parent = references.id_of(visit.encounter.part_of, Encounter, visit.encounter.id)
+        if parent in run_of:
+            parents[visit.encounter.id] = parent
+            joined_to[root(run)] = root(run_of[parent])
+    groups = defaultdict(list)
+    for visit, run in zip(visits, runs, strict=True):
+        groups[root(run)].append(visit)
+    return sorted((_stay(group, parents) for group in groups.values()), key=lambda stay: stay.start.start)
 
 
-def _stay(group: list[Visit]) -> Stay:
-    visits = sorted(group, key=lambda visit: (visit.start.start, visit.encounter.id))
+def _number_runs(visits: list[Visit]) -> list[int]:
+    """Gives one number to the visits that overlap, or follow each other closely."""
+    runs, run = [], -1
+    reach = dict.fromkeys(_ARRIVALS, -math.inf)
+    for visit in visits:
+        if visit.start.start > reach[_arrival(visit)] + JOINED_WITHIN:
+            run, reach = run + 1, dict.fromkeys(_ARRIVALS, -math.inf)
+        reach = {arrival: max(until, _reach_for(arrival, visit)) for arrival, until in reach.items()}
+        runs.append(run)
+    return runs
+
+
+def _arrival(visit: Visit) -> str:
+    if visit.setting in _EMERGENCY_CLASSES:
+        return "emergency"
+    return "admission" if visit.setting in _HOSPITAL_CLASSES and visit.encounter.part_of is None else "other"
+
+
+def _reach_for(arrival: str, earlier: Visit) -> float:
+    """Nobody comes to the emergency department days into a stay, or is admitted weeks into one: it was never closed."""
+    if arrival == "other" or not earlier.is_open:
+        return earlier.reach
+    may_be_a_ward = arrival == "admission" and earlier.setting in _HOSPITAL_CLASSES
+    longest = LONGEST_OPEN_BEFORE_ADMISSION if may_be_a_ward else LONGEST_OPEN_EMERGENCY
+    return min(earlier.reach, earlier.start.start + longest)
+
+
+def _stay(visits: list[Visit], parents: dict[str, str]) -> Stay:
     hospital = [visit for visit in visits if visit.in_hospital]
     # A date alone stands for midnight, so an Encounter with a time on that day says better when it began.
     start = next((v.start for v in visits if v.start.has_clock_time and v.start.start <= visits[0].start.end), None)
-    # A ward's Encounter can outlast the stay that it is part of, and the emergency department's is often left open.
-    deciding = [visit for visit in hospital if visit.encounter.part_of is None] or hospital or visits
+    # A ward's Encounter can end before or after the stay that it is part of, whatever that stay's class.
+    wholes = {parents.get(visit.encounter.id, visit.encounter.id) for visit in hospital}
+    tops = [visit for visit in visits if visit.encounter.id in wholes and visit.encounter.id not in parents]
+    deciding = tops or hospital or visits
+    # The emergency department's is often left open.
     deciding = [v for v in deciding if v is deciding[-1] or not (v.is_open and v.setting in _EMERGENCY_CLASSES)]
     ends = [visit.end for visit in deciding if visit.end]
     end = max(ends, key=lambda when: when.end) if len(ends) == len(deciding) else None

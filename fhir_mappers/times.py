@@ -1,10 +1,11 @@
 """FHIR dates and times. A moment is seconds since 1970; a partial date is the interval that it covers."""
 
+import math
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
-from fhir_mappers.resources import Period
+from fhir_mappers.resources import Period, Timing
 
 MINUTE = 60.0
 HOUR = 60 * MINUTE
@@ -12,7 +13,7 @@ DAY = 24 * HOUR
 YEAR = 365.25 * DAY
 
 _PARTIAL_DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?")
-_YEARS = range(1850, 3000)  # outside lie placeholders, such as an end in 9999
+_FIRST_YEAR, _LAST_YEAR = 1850, 2999  # outside lie placeholders, such as an end in 9999
 
 
 class When(NamedTuple):
@@ -37,16 +38,21 @@ def parse(text: str | None, zone: tzinfo = UTC) -> When | None:
     """None where there is no valid FHIR time. `zone` places a date that has no time of day."""
     if not text:
         return None
+    if (moment := instant(text)) is not None:
+        return When(moment, moment, text)
     try:
-        if len(text) > 10:
-            exact = datetime.fromisoformat(text)
-            if exact.tzinfo is None or exact.year not in _YEARS:
-                return None
-            moment = exact.timestamp()
-            return When(moment, moment, text)
         return _parse_date(text, zone)
     except ValueError:
         return None
+
+
+def instant(text: str) -> float | None:
+    """The moment of a time that has its offset. Any other text has none."""
+    try:
+        exact = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return exact.timestamp() if exact.tzinfo and _FIRST_YEAR <= exact.year <= _LAST_YEAR else None
 
 
 def parse_or_date(text: str | None, zone: tzinfo) -> When | None:
@@ -56,7 +62,7 @@ def parse_or_date(text: str | None, zone: tzinfo) -> When | None:
 
 def _parse_date(text: str, zone: tzinfo) -> When | None:
     match = _PARTIAL_DATE.fullmatch(text)
-    if not match or int(match[1]) not in _YEARS:
+    if not match or not _FIRST_YEAR <= int(match[1]) <= _LAST_YEAR:
         return None
     first = datetime(int(match[1]), int(match[2] or 1), int(match[3] or 1), tzinfo=zone)
     if match[3]:
@@ -72,9 +78,14 @@ def start_of(period: Period | None) -> str | None:
     return (period.start or period.end) if period else None
 
 
+def first_of(timing: Timing | None) -> str | None:
+    if timing and timing.event:
+        return min(timing.event, key=lambda text: when.start if (when := parse(text)) else math.inf)
+    return start_of(timing.repeat.bounds_period) if timing and timing.repeat else None
+
+
 def zone_of(text: str | None) -> tzinfo | None:
-    when = parse(text)
-    return datetime.fromisoformat(when.text).tzinfo if when and when.has_clock_time else None
+    return datetime.fromisoformat(text).tzinfo if text and instant(text) is not None else None
 
 
 def at(moment: float) -> When:

@@ -15,7 +15,9 @@ _TYPED = re.compile(
 )
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _PRESSURE_PAIR = re.compile(r"(\d{2,3})\s*/\s*(\d{2,3})\s*(?:mm\s?\[?hg\]?)?", re.IGNORECASE)
-_CLASS_PREFIX = re.compile(r"\b(killip|kimball|timi|class|grade|flow)\b|[-:_]")
+# One answer, with or without its name: "II", "Killip class II", "killip-2". Never two, as in "I-II".
+_NAMED_ANSWER = re.compile(r"(?:(?:killip|kimball|timi|class|grade|flow)[-:_ ]*)*(\w+)")
+_LONGEST_TYPED = 100
 _WIDEST_LVEF_RANGE = 20
 _ST_SHIFT_MM = 0.5  # TIMI's threshold
 _MARKER_UNITS = {"ng/L": 1, "pg/mL": 1, "ng/mL": 1000, "ug/L": 1000}
@@ -61,8 +63,8 @@ def _amount(holder: Component) -> Quantity | Range:
         unit = "1" if (top.code or top.unit) == per else f"{top.code or top.unit}/{per}"
         return Quantity(top.value and top.value / ratio.denominator.value, top.comparator, unit)
     text = holder.value_string or (holder.value_codeable_concept.text if holder.value_codeable_concept else "")
-    typed = _TYPED.fullmatch(text.strip()) if text else None
-    if not typed:
+    typed = _TYPED.fullmatch(text.strip()) if len(text) <= _LONGEST_TYPED else None
+    if not typed or (typed["comparator"] and typed["last"]):
         raise UnusableError("its value is not a number" if text or holder.value_codeable_concept else "it has no value")
     unit = typed["unit"].strip()
     if typed["last"]:
@@ -80,8 +82,9 @@ def _exact(quantity: Quantity, meaning: Meaning, terminology: Terminology) -> Re
     declared = meaning.input
     if quantity.value is None:
         raise UnusableError("it has no value")
-    sent = [terminology.unit_spellings.get(unit, unit) for unit in (quantity.code, quantity.unit) if unit]
-    sent = sent or [meaning.unit or ("1" if declared.unit == "1" else "")]
+    unsent = meaning.unit or ("1" if declared.unit == "1" else "")
+    sent = [unit for unit in (quantity.code, quantity.unit) if unit] or [unsent]
+    sent = [terminology.unit_spellings.get(unit, unit) for unit in sent]
     accepted = declared.accepted_units
     # `code` is the computable unit; `unit` serves where the code is a private or a SNOMED one.
     factors = [times for unit in sent if (times := units.factor(unit, accepted)) is not None]
@@ -152,9 +155,10 @@ def _answer(holder: Component, meaning: Meaning, terminology: Terminology) -> fl
             return answer
     own_codes = [coding.code for coding in codings if terminology.system_of(coding.system) == "heartcard"]
     for word in filter(None, (*own_codes, *plain)):
-        if (answer := declared.spellings.get(_CLASS_PREFIX.sub("", word.lower()).strip())) is not None:
+        named = _NAMED_ANSWER.fullmatch(word.strip().lower()) if len(word) <= _LONGEST_TYPED else None
+        if named and (answer := declared.spellings.get(named[1])) is not None:
             return answer
-    if meaning.role == "finding" and not any(plain) and not codings:
+    if meaning.role == "finding" and not has_value(holder):
         return 1.0  # the code alone asserts the finding
     raise UnusableError(f"its value is not {declared.expected()}" if any(plain) or codings else "it has no value")
 
@@ -172,17 +176,35 @@ def _marker(holder: Component) -> Read:
     flags = {code for concept in holder.interpretation for code in concept.codes}
     if flags & {"H", "HH", "HU", "POS"}:
         return Read(1.0, "flagged high by the laboratory")
-    amount = _amount(holder)
-    limits = [limit.high for limit in holder.reference_range if limit.high and limit.high.value is not None]
-    if isinstance(amount, Quantity) and amount.value is not None and len(limits) == 1:
-        unit, limit_unit = amount.code or amount.unit, limits[0].code or limits[0].unit
-        times = [1 if limit_unit in (unit, "") else units.factor(each, _MARKER_UNITS) for each in (unit, limit_unit)]
-        if times[0] and times[1]:
-            value, limit = tidy(amount.value * times[0]), tidy((limits[0].value or 0) * times[1])
-            if value > limit and "<" not in amount.comparator:
-                return Read(1.0, "above the laboratory's limit")
-            if value <= limit and ">" not in amount.comparator:
-                return Read(0.0, "within the laboratory's limit")
+    raised = _is_above_limit(holder)
+    if raised is not None:
+        return Read(float(raised), f"{'above' if raised else 'within'} the laboratory's limit")
     if flags & {"N", "NEG"}:
         return Read(0.0, "flagged normal by the laboratory")
     raise UnusableError("no reference range or flag says whether it is raised")
+
+
+def _is_above_limit(holder: Component) -> bool | None:
+    limits = [limit.high for limit in holder.reference_range if limit.high]
+    try:
+        amount = _amount(holder)
+    except UnusableError:
+        return None
+    if len(limits) != 1 or limits[0].value is None or not isinstance(amount, Quantity) or amount.value is None:
+        return None
+    value, limit = amount.value, limits[0].value
+    unit, limit_unit = amount.code or amount.unit, limits[0].code or limits[0].unit
+    if limit_unit not in (unit, ""):
+        scale, limit_scale = units.factor(unit, _MARKER_UNITS), units.factor(limit_unit, _MARKER_UNITS)
+        if scale is None or limit_scale is None:
+            return None
+        value, limit = tidy(value * scale), tidy(limit * limit_scale)
+    if value > limit or (value == limit and amount.comparator == ">"):
+        return None if "<" in amount.comparator else True
+    return None if ">" in amount.comparator else False
+
+
+def has_value(holder: Component) -> bool:
+    values = holder.value_quantity, holder.value_string, holder.value_range, holder.value_ratio
+    coded = holder.value_codeable_concept
+    return any(values) or any(each is not None for each in (coded, holder.value_integer, holder.value_boolean))

@@ -48,7 +48,13 @@ class Terminology:
         self.answers: defaultdict[Input, dict[Code, float]] = defaultdict(dict)
         self._search_codes: defaultdict[Input, list[str]] = defaultdict(list)
         self._load_observations(_data("observations"))
+        mapped: dict[Code, str] = {}
         for observation in site.observation:
+            first = mapped.setdefault((self.system_of(observation.system), observation.code), observation.input)
+            if first != observation.input:
+                raise InputError(
+                    f"The mapping gives the code '{observation.code}' to both {first} and {observation.input}."
+                )
             self._add_site_observation(observation)
         self.conditions = self._code_lists("conditions", site.condition)
         self.procedures = self._code_lists("procedures", site.procedure)
@@ -64,6 +70,10 @@ class Terminology:
             names |= lists.names_for(self.system_of(coding.system), coding.code)
         return names
 
+    def identifies_a_drug(self, concept: Concept | None) -> bool:
+        """Free text, or a code in a system with no list, could be any drug."""
+        return concept is not None and any(self.system_of(c.system) in self.drugs.systems for c in concept.coding)
+
     def icd_cm_codes(self, concept: Concept | None) -> list[tuple[str, str]]:
         """A concept's ICD-10-CM and ICD-9-CM codes, dotless, each after its system."""
         codes = [normal_form(self.system_of(c.system), c.code) for c in (concept.coding if concept else ())]
@@ -73,9 +83,12 @@ class Terminology:
         """The codes to ask a server for. They go without a system, which may be under any of its names."""
         return sorted({code for declared in wanted for code in self._search_codes[declared]})
 
+    def _uris_of(self, system: str) -> list[str]:
+        return [uri for uri, named in self._system_of.items() if named == system]
+
     def _codes(self, table: Mapping[str, Any]) -> Iterator[Code]:
         for system, listed in table.items():
-            uris = [uri for uri, named in self._system_of.items() if named == system]
+            uris = self._uris_of(system)
             yield from ((uri, code) for code in (listed.split() if uris else ()) for uri in uris)
 
     def _mean(self, code: Code, meaning: Meaning) -> None:
@@ -111,9 +124,16 @@ class Terminology:
             raise InputError(
                 f"'{site.unit}' is not a unit of {site.input}: use {' or '.join(declared.accepted_units)}."
             )
+        if site.values and declared.kind == "number":
+            raise InputError(
+                f"The mapping gives `values` for {site.input}, which is measured: words cannot stand for it."
+            )
         words = {word.strip().lower(): declared.parse(str(value)) for word, value in site.values.items()}
-        for code in list(self._codes({self.system_of(site.system): site.code})) or [(site.system, site.code)]:
+        system = self.system_of(site.system)
+        for uri in self._uris_of(system) or [system]:
+            code = uri, site.code
             self.meanings.pop(code, None)
+            self.look_alikes[declared].discard(code)
             self._mean(code, Meaning(declared, unit=site.unit, words=words))
 
     def _code_lists(self, name: str, additions: Iterable[SiteCodeList]) -> CodeLists:

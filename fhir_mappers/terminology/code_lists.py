@@ -29,14 +29,12 @@ class CodeLists:
     def __init__(self, lists: Mapping[str, Mapping[str, Any]]) -> None:
         self._lists = lists
         self._added: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        self.systems = {key for table in lists.values() for key in table} - {"never"}
         self.names_for = lru_cache(maxsize=65536)(self._names_for)
-
-    @property
-    def names(self) -> list[str]:
-        return list(self._lists)
 
     def add(self, name: str, system: str, code: str) -> None:
         self._added[normal_form(system, code)].add(name)
+        self.systems.add(system)
 
     def _names_for(self, system: str, code: str) -> frozenset[str]:
         system, code = normal_form(system, code)
