@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from hashlib import blake2b
-from typing import Any, NamedTuple, TypeVar, cast, get_args
+from typing import Any, NamedTuple, TypeVar, get_args
 
 import msgspec
 
@@ -95,27 +95,29 @@ class Record:
 
     def add(self, resource: AnyResource | Malformed | None, full_url: Any = None) -> list[OperationOutcome]:
         """Takes in a resource or a Bundle's worth, and hands back the OperationOutcomes, which are not data."""
+        outcomes: list[OperationOutcome] = []
+        self._take(resource, full_url, outcomes)
+        return outcomes
+
+    def _take(self, resource: Any, full_url: Any, outcomes: list[OperationOutcome]) -> None:
         if type(resource) in _CHART_TYPES:
-            self._keep(cast("ChartResource", resource), full_url)
+            self._keep(resource, full_url)
         elif isinstance(resource, OperationOutcome):
-            return [resource]
-        elif isinstance(resource, Bundle):
-            return self._add_entries(resource)
+            outcomes.append(resource)
         elif isinstance(resource, Malformed):
             self.malformed.append(resource)
-        return []
+        elif isinstance(resource, Bundle):
+            self._take_entries(resource, outcomes)
 
-    def _add_entries(self, bundle: Bundle) -> list[OperationOutcome]:
-        outcomes = []
+    def _take_entries(self, bundle: Bundle, outcomes: list[OperationOutcome]) -> None:
         for entry in bundle.entry:
             try:
                 if type(entry) is not Entry:
                     raise InputError("it is not a JSON object")
                 if entry.resource:
-                    outcomes += self.add(decode(entry.resource), entry.full_url)
+                    self._take(decode(entry.resource), entry.full_url, outcomes)
             except InputError as error:
                 self.malformed.append(Malformed("", "Bundle.entry", f"malformed: {error}", None))
-        return outcomes
 
     def _keep(self, resource: ChartResource, full_url: Any) -> None:
         kind = type(resource)
