@@ -82,6 +82,11 @@ class EhrSettings(Section):
     def key(self) -> str:
         return self.name or self.fhir_base
 
+    @property
+    def page_origins(self) -> tuple[str, ...]:
+        """The web pages that may frame the app and call the hooks: its own host's, unless it lists others."""
+        return self.origins or (urls.origin(self.fhir_base) or "",)
+
 
 class CardSettings(Section):
     lead_model: str = "grace-in-hospital"
@@ -153,6 +158,9 @@ class Settings(Section):
     @property
     def database_file(self) -> Path | None:
         return Path(self.database.removeprefix(_SQLITE)) if self.database.startswith(_SQLITE) else None
+
+    def with_every_model(self) -> Self:
+        return self.model_copy(update={"cards": self.cards.model_copy(update={"disabled_models": frozenset()})})
 
     def ehr_at(self, fhir_base: str) -> EhrSettings | None:
         return next((ehr for ehr in self.ehr if urls.is_same(fhir_base, ehr.fhir_base)), None)

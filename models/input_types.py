@@ -4,6 +4,7 @@ Inside heartcard every value is a float: a yes/no is 1 or 0, and a named class i
 """
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -11,6 +12,7 @@ from typing import Literal, NamedTuple
 from models import units
 from models.errors import InputError
 
+_DECIMAL_COMMA = re.compile(r"^(\d+),(\d\d?)$")  # with three digits it could mark thousands
 _YES_NO = {"true": 1.0, "yes": 1.0, "y": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "0": 0.0}
 
 
@@ -62,6 +64,10 @@ class Input:
         return (0.0, 1.0) if self.kind == "flag" else tuple(map(float, self.classes))
 
     @property
+    def is_count(self) -> bool:
+        return self.kind == "number" and self.unit == "1" and self.plausible[0] == 0 == self.decimals
+
+    @property
     def accepted_units(self) -> dict[str, float]:
         return {self.unit: 1.0, **self.also_in}
 
@@ -102,7 +108,7 @@ class Input:
             value = self.spellings.get(text.removesuffix(".0"))
         else:
             try:
-                value = self.convert(float(text), unit or self.unit)
+                value = self.convert(float(_DECIMAL_COMMA.sub(r"\1.\2", text)), unit or self.unit)
             except ValueError:
                 value = None
         if value is None or not self.is_plausible(value):
@@ -139,6 +145,8 @@ class Input:
         low, high = self.show(tidy(bounds.low), unit), self.show(tidy(bounds.high), unit)
         if bounds.high >= self.plausible[1]:
             return f"above {low}" if is_strict(bounds.low) else f"{low} or more"
-        if bounds.low <= self.plausible[0]:
+        if self.is_count and is_strict(bounds.high):
+            return f"fewer than {high}"
+        if bounds.low <= self.plausible[0] and not self.is_count:
             return f"below {high}" if is_strict(bounds.high) else f"{high} or less"
         return f"{low} to {'under ' if is_strict(bounds.high) else ''}{high}"

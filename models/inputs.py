@@ -7,10 +7,17 @@ from functools import lru_cache
 from models.input_types import Input
 
 INPUTS: dict[str, Input] = {}
+SECTIONS: dict[str, list[Input]] = {}
+
+
+def _section(title: str) -> None:
+    """The inputs that follow stand under this title in the app and in the reference."""
+    SECTIONS[title] = []
 
 
 def _declare(declared: Input) -> Input:
     INPUTS[declared.name] = declared
+    SECTIONS[next(reversed(SECTIONS))].append(declared)
     return declared
 
 
@@ -52,7 +59,7 @@ _LENGTH = {"mm": 0.1}
 _VELOCITY = {"m/s": 100.0}
 _EGFR_UNIT = "mL/min/{1.73_m2}"
 
-# The patient and the bedside
+_section("Bedside")
 AGE = _number("age_years", "Age", "a", (18, 120), 60)
 SEX = _classes("sex", "Sex", "male female")
 HEART_RATE = _number("heart_rate_bpm", "Heart rate", "/min", (15, 300), 75)
@@ -66,7 +73,8 @@ BMI = _number("bmi_kg_m2", "Body mass index", "kg/m2", (10, 100), 26, 1)
 BSA = _number("bsa_m2", "Body surface area", "m2", (0.8, 3.6), 1.9, 2)
 KILLIP = _classes("killip", "Killip class", "I II III IV", first=1)
 
-# Laboratory. Creatinine weighs 113.12 g/mol, which makes 1 mg/dL 88.40 µmol/L.
+_section("Laboratory")
+# Creatinine weighs 113.12 g/mol, which makes 1 mg/dL 88.40 µmol/L.
 CREATININE = _number("creatinine_mg_dl", "Creatinine", "mg/dL", (0.1, 28), 1.0, 2, {"umol/L": 1 / 88.4, "mg/L": 0.1})
 # Some systems leave the body surface out of an eGFR's unit.
 EGFR = _number("egfr_ml_min_1_73m2", "eGFR", _EGFR_UNIT, (1, 200), 90, 0, {"mL/min": 1})
@@ -84,7 +92,7 @@ PLATELETS = _number("platelets_10e9_l", "Platelets", "10*9/L", (2, 2500), 250, 0
 MPV = _number("mpv_fl", "Mean platelet volume", "fL", (4, 20), 9.5, 1)
 PLATELETCRIT = _number("plateletcrit_pct", "Plateletcrit", "%", (0.005, 2), 0.2, 2, {"mL/L": 0.1, "L/L": 100})
 
-# Echocardiography
+_section("Echo")
 LVEF = _number("lvef_pct", "LVEF", "%", (5, 90), 55, 1, _SHARE)
 MITRAL_E = _number("e_cm_s", "Mitral E velocity", "cm/s", (20, 250), 75, 0, _VELOCITY)
 SEPTAL_E_PRIME = _number("e_prime_septal_cm_s", "Septal e′", "cm/s", (1, 25), 8, 1, _VELOCITY)
@@ -100,7 +108,7 @@ TAPSE = _number("tapse_cm", "TAPSE", "cm", (0.3, 4.5), 2.2, 1, _LENGTH)
 TR_VMAX = _number("tr_vmax_m_s", "TR peak velocity", "m/s", (0.5, 7), 2.3, 1, {"cm/s": 0.01})
 DECELERATION = _number("deceleration_time_ms", "Mitral deceleration time", "ms", (50, 700), 200, 0, {"s": 1000})
 
-# The presentation
+_section("Presentation")
 CARDIAC_ARREST = _flag("cardiac_arrest", "Cardiac arrest at arrival")
 ST_DEVIATION = _flag("st_deviation", "ST deviation")
 ST_DEPRESSION = _flag("st_depression", "ST depression")
@@ -114,7 +122,7 @@ ANGINA_EPISODES = _number("angina_episodes_24h", "Angina episodes in 24 h", "1",
 TIME_TO_TREATMENT = _number("time_to_treatment_h", "Time to treatment", "h", (0, 168), 2, 1, {"min": 1 / 60})
 ISCHEMIC_TIME = _number("ischemic_time_h", "Ischaemic time", "h", (0, 168), 2, 1, {"min": 1 / 60})
 
-# History
+_section("History")
 DIABETES = _flag("diabetes", "Diabetes")
 HYPERTENSION = _flag("hypertension", "Hypertension")
 DYSLIPIDEMIA = _flag("dyslipidemia", "Dyslipidaemia")
@@ -139,7 +147,7 @@ CHRONIC_KIDNEY_DISEASE = _flag("chronic_kidney_disease", "Chronic kidney disease
 DIALYSIS = _flag("dialysis", "Dialysis")
 COPD = _flag("copd", "COPD")
 
-# Bleeding and drugs
+_section("Bleeding and drugs")
 ASPIRIN = _flag("aspirin_last_7d", "Aspirin in the 7 days before")
 NSAID_OR_STEROID = _flag("nsaid_or_steroid", "Long-term NSAID or steroid")
 PRIOR_BLEEDING = _flag("prior_bleeding", "Earlier spontaneous bleeding")
@@ -155,7 +163,7 @@ BRAIN_AVM = _flag("brain_avm", "Brain arteriovenous malformation")
 SURGERY_ON_DAPT = _flag("surgery_on_dapt", "Major surgery due during DAPT")
 RECENT_SURGERY_OR_TRAUMA = _flag("surgery_or_trauma_30d", "Major surgery or trauma in 30 days")
 
-# The catheter laboratory
+_section("Catheter laboratory")
 IN_HOSPITAL_PCI = _flag("in_hospital_pci", "PCI in this stay")
 TIMI_FLOW_PRE = _classes("timi_flow_pre", "TIMI flow before PCI", "0 1 2 3", reference=3)
 TIMI_FLOW_POST = _classes("timi_flow_post", "TIMI flow after PCI", "0 1 2 3", reference=3)

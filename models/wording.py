@@ -10,6 +10,8 @@ from models.result import Driver, Estimate, Result
 
 Units = Mapping[str, str]  # input name -> the unit to show it in
 
+DRIVERS = "Drivers, against a typical patient"
+_LONGEST_SUPPOSITION = 45
 PROVENANCE = {
     "published": "published score",
     "fitted": "fitted on its paper's own cohort",
@@ -20,6 +22,11 @@ PROVENANCE = {
 
 def name(model: Model) -> str:
     return f"{model.title} (simulated)" if model.provenance == "simulated" else model.title
+
+
+def provenance(result: Result) -> str:
+    variant = f", variant {result.variant.name}" if result.variant and result.variant.name else ""
+    return f"{PROVENANCE[result.model.provenance]}, version {result.model.version}{variant}"
 
 
 def outcome(model: Model) -> str:
@@ -73,17 +80,19 @@ def assumption(declared: Input, value: Value, units: Units) -> str:
         return f"Killip {declared.show(value)}"
     if declared.kind == "flag":
         return label(declared) if value else f"no {label(declared)}"
-    return f"{label(declared)} {declared.show(value, units.get(declared.name))}"
+    shown = declared.show(value, units.get(declared.name))
+    return f"{shown} {label(declared)}" if declared.is_count else f"{label(declared)} {shown}"
 
 
 def scenario_names(result: Result, units: Units) -> list[str]:
-    """What each scenario supposes. Past two missing inputs, that would no longer be read at a glance."""
-    if len(result.missing) > 2:
-        return ["at best", "at worst"]
-    return [
+    """What each scenario supposes, unless that is too long to read at a glance."""
+    names = [
         ", ".join(assumption(need.input, estimate.assuming[need.name], units) for need in result.missing)
         for estimate in result.estimates
     ]
+    if len(result.missing) > 1 and max(map(len, names)) > _LONGEST_SUPPOSITION:
+        return ["at best", *names[1:-1], "at worst"]
+    return names
 
 
 def scenarios(result: Result, units: Units) -> list[str]:
@@ -121,18 +130,19 @@ def verdict(result: Result) -> str:
     if result.status == "incomplete":
         return f"not calculated; it needs {missing(result)}"
     if result.band:
-        return f"{band(result.band)} in every case (unknown: {missing(result)})"
+        ends = dict.fromkeys(filter(None, (risk(result.model, result.estimates[end]) for end in (0, -1))))
+        return ", ".join(filter(None, (band(result.band), " to ".join(ends)))) + f" (unknown: {missing(result)})"
     return f"depends on {missing(result)}"
 
 
-def drivers(result: Result, values: Mapping[str, Value], units: Units) -> str:
+def drivers(result: Result, values: Mapping[str, Value], units: Units, heading: str = DRIVERS) -> str:
     """The three inputs that raise the result most, each with its value and its effect."""
     raising = [
         f"{assumption(driver.need.input, values[driver.need.name], units)} ({effect(result, driver)})"
         for driver in result.drivers
         if driver.change > 0 and is_noticeable(result, driver) and driver.need.name in values
     ]
-    return f"Drivers, against a typical patient: {', '.join(raising[:3])}." if raising else ""
+    return f"{heading}: {', '.join(raising[:3])}." if raising else ""
 
 
 def is_noticeable(result: Result, driver: Driver) -> bool:

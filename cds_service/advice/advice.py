@@ -4,11 +4,13 @@ from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
-from cds_service.advice import detail, guidelines, ordering
+from cds_service.advice import detail, guidelines
 from cds_service.advice.actions import Action
+from cds_service.advice.bleeding import bleeding_section
 from cds_service.advice.display import Display, episode_name
 from cds_service.advice.echo import echo_follow_up
 from cds_service.advice.invasive import invasive_strategy
+from cds_service.advice.kidney import kidney_section
 from cds_service.advice.occasion import Occasion, Trigger
 from cds_service.advice.summary import risk_phrases, summary
 from cds_service.settings import CardName, Settings
@@ -64,9 +66,7 @@ def _of_stay(
         return None
 
     subject = episode_name(history.episode)
-    if not history.episode.in_hospital(history.moment):
-        end = history.episode.end(history.moment)
-        subject += f", discharged {display.date(end.start)}" if end else f" of {display.date(history.arrival)}"
+    subject += "" if findings or card == "admission" else f" of {display.date(history.arrival)}"
     lead = next(iter(findings), None)
     phrases = risk_phrases(lead, display, unread=unread) if lead else ["the EHR could not be read"] * unread
     ending = (action and action.headline) or (
@@ -102,8 +102,8 @@ def _at_order(
     others = [model for model in occasion.models if model not in kidney_models]
     sections = []
     if any(model.topic is Topic.BLEEDING for model in others):
-        sections.append(ordering.bleeding(others, known, trigger, settings.cards, display))
-    sections += [ordering.kidney(model, known, display) for model in kidney_models[:1]]
+        sections.append(bleeding_section(others, known, trigger, settings.cards, display))
+    sections += [kidney_section(model, known, display) for model in kidney_models[:1]]
     sections = [s for s in sections if any(finding.result.status != "not-applicable" for finding in s.findings)]
     if not sections:
         return None

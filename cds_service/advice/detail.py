@@ -15,6 +15,8 @@ from models.result import Result
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|#&~!@$]|(?<=\w):(?=//)|(?<=www)\.", re.IGNORECASE)
 _MOST_SET_ASIDE = 4
+_MOST_ABSENT = 6
+_ABSENT = "Taken as no, since none is recorded"
 
 
 def escape(text: str) -> str:
@@ -24,7 +26,7 @@ def escape(text: str) -> str:
 
 def action(advice: Action) -> str:
     lead = f"**{escape(wording.sentence(advice.headline))}.** " if advice.headline else ""
-    return f"{lead}{escape(advice.grounds)} {advice.statement}"
+    return f"{lead}{escape(advice.grounds)} {advice.statement}".replace("  ", " ")
 
 
 def unread(assessment: Assessment) -> str:
@@ -41,12 +43,12 @@ def unread(assessment: Assessment) -> str:
 def result(finding: Finding, display: Display, *, leading: bool) -> str:
     outcome, model, units = finding.result, finding.model, display.units(finding)
     text = f"**{escape(wording.name(model))}**, {escape(wording.outcome(model))}: {escape(wording.verdict(outcome))}."
-    if outcome.status == "range" and not (leading and len(outcome.estimates) > 2):
+    if outcome.status == "range" and (len(outcome.estimates) == 2 if leading else outcome.band is None):
         scenarios = wording.scenarios(outcome, units)
         text += f" {escape(scenarios[0])}. {escape(scenarios[-1])}."
     if outcome.exact and "risk_1y" in outcome.exact.details:
         text += f" Within 1 year: {percent(outcome.exact.details['risk_1y'])}."
-    if raising := wording.drivers(outcome, finding.values, units):
+    if raising := wording.drivers(outcome, finding.values, units, wording.DRIVERS if leading else "Drivers"):
         text += f" {escape(raising)}"
     if model.caution and outcome.estimates:
         text += f" {escape(model.caution)}"
@@ -80,15 +82,23 @@ def values(findings: Iterable[Finding], display: Display) -> list[str]:
     ]
     paragraphs = [table(("Input", "Value", f"Time ({display.zone_name})"), rows)] if rows else []
 
-    groups: dict[str, dict[str, None]] = {"Recorded": {}, "Entered": {}, "Inferred": {}, "Not in the chart": {}}
+    groups: dict[str, dict[str, None]] = {"Recorded": {}, "Entered": {}, "Inferred": {}, _ABSENT: {}}
     for declared, fact in facts:
         if fact.basis == "absent" and not inputs.code_of(declared.name):
-            groups["Not in the chart"][wording.label(declared).removesuffix(" criterion")] = None
+            groups[_ABSENT][wording.label(declared).removesuffix(" criterion")] = None
         elif declared.kind == "flag" and fact.basis != "absent":
             group = {"inferred": "Inferred", "entered": "Entered"}.get(fact.basis, "Recorded")
             groups[group][wording.assumption(declared, fact.value, {})] = None
-    sentences = [f"{group}: {escape('; '.join(words))}." for group, words in groups.items() if words]
+    sentences = [
+        f"{group}: {_first_of(list(words), _MOST_ABSENT if group == _ABSENT else len(words))}."
+        for group, words in groups.items()
+        if words
+    ]
     return [*paragraphs, " ".join(sentences)]
+
+
+def _first_of(phrases: list[str], most: int) -> str:
+    return escape("; ".join(phrases[:most] + [f"and {len(phrases) - most} more"] * (len(phrases) > most)))
 
 
 def _value(declared: Input, fact: Fact, display: Display) -> str:
@@ -106,14 +116,14 @@ def not_used(assessment: Assessment, display: Display) -> str:
         for each in assessment.passed_over()
         if each.about
     ]
-    listed = list(dict.fromkeys(listed))
-    if len(listed) > _MOST_SET_ASIDE:
-        listed[_MOST_SET_ASIDE:] = [f"and {len(listed) - _MOST_SET_ASIDE} more"]
-    return f"**Not used:** {escape('; '.join(listed))}." if listed else ""
+    return f"**Not used:** {_first_of(list(dict.fromkeys(listed)), _MOST_SET_ASIDE)}." if listed else ""
 
 
 def caveats(history: History, display: Display) -> list[str]:
     episode, said = history.episode, []
+    if not episode.in_hospital(history.moment):
+        end = episode.end(history.moment)
+        said.append(f"Discharged {display.date(end.start)}." if end else "No discharge date is recorded.")
     if not episode.confirmed:
         said.append("The diagnosis is unconfirmed.")
     if episode.stay and episode.stay.is_transfer:
@@ -130,12 +140,9 @@ def caveats(history: History, display: Display) -> list[str]:
 
 
 def sources(findings: Iterable[Finding]) -> str:
-    cited = []
-    for model in {finding.model.id: finding.model for finding in findings}.values():
-        own = (
-            ""
-            if model.provenance == "published"
-            else f", {wording.PROVENANCE[model.provenance]}, version {model.version}"
-        )
-        cited.append(f"{model.title}: {model.source}{own}")
-    return f"*{escape('. '.join(cited))}.*" if cited else ""
+    cited = {}
+    for result in (finding.result for finding in findings):
+        model = result.model
+        own = f", {wording.provenance(result)}" if model.provenance != "published" else ""
+        cited[model.id] = f"{model.title}: {model.source}{own}"
+    return f"*{escape('. '.join(cited.values()))}.*" if cited else ""

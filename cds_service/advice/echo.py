@@ -35,12 +35,13 @@ def _first(known: InputsAsOf) -> Action | None:
     if unusable or history.procedures("echo", under_way=True):
         grounds = "An echo was done in this stay, but heartcard could read no LVEF from it."
         return Action("echo", "", grounds, guidelines.REPEAT_LVEF)
-    grounds = "No LVEF is recorded in this stay."
     if standing_orders(history, "echo", fulfilled=True):
-        return Action("echo", "", f"{grounds} An echo has been ordered.", guidelines.ROUTINE_ECHO)
+        return Action(
+            "echo", "", "No LVEF is recorded in this stay, but an echo has been ordered.", guidelines.ROUTINE_ECHO
+        )
     order = draft_order(history, ECHO, "routine")
     return Action(
-        "echo", "no LVEF measured in this stay", grounds, guidelines.ROUTINE_ECHO, order, "Order an echocardiogram"
+        "echo", "no LVEF measured in this stay", "", guidelines.ROUTINE_ECHO, order, "Order an echocardiogram"
     )
 
 
@@ -52,12 +53,9 @@ def _repeat(history: History, lvef: Fact, site: CardSettings) -> Action | None:
         return None
     shown = inputs.LVEF.show(lvef.value)
     grounds = f"The last LVEF of the stay was {shown}" + (f" ({lvef.note})." if lvef.note else ".")
-    if _is_planned(
-        history,
-        lvef,
-        first,
-        max(last, history.episode.lasts_until + 12 * WEEK, history.moment + 12 * WEEK * (history.moment > first)),
-    ):
+    # After a long stay, or once the weeks have begun, any echo in the next 12 weeks is the repeat.
+    latest = max(history.episode.lasts_until, history.moment if history.moment > first else 0) + 12 * WEEK
+    if _is_planned(history, lvef, first, latest):
         return Action("repeat-echo", "", f"{grounds} A repeat echo is planned.", guidelines.REPEAT_LVEF)
     due = (max(first, history.moment), last) if history.moment < last else None
     label = "Order a repeat echocardiogram" + (" at 6 to 12 weeks" if due else "")

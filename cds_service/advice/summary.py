@@ -1,6 +1,7 @@
 """The one line that every reader sees."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from cds_service.advice.display import Display
 from fhir_mappers.assessment import Finding
@@ -8,6 +9,15 @@ from models import wording
 from models.result import Estimate
 
 LONGEST = 139
+
+
+class Section(NamedTuple):
+    """What one kind of order adds to a card."""
+
+    findings: list[Finding]
+    phrases: list[str]  # for the summary, the fullest first
+    paragraphs: list[str]
+    band: str
 
 
 def risk_phrases(finding: Finding, display: Display, *, unread: bool) -> list[str]:

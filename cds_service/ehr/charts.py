@@ -24,7 +24,10 @@ class ChartReader:
         terminology: Terminology,
         entered: Sequence[Entry | DeclaredEpisode] = (),
         zone: tzinfo | None = None,
+        *,
+        reads_orders: bool = True,
     ) -> None:
+        self._orders = [searches.ORDERS] * reads_orders  # only a card's advice looks at them
         self._reader, self._terminology, self._entered, self._zone = reader, terminology, entered, zone
 
     def _chart(self) -> Chart:
@@ -44,7 +47,7 @@ class ChartReader:
 
     def with_stays(self) -> Chart:
         """The second: whatever is asked for without dates."""
-        self._reader.read([searches.ENCOUNTERS, searches.PROCEDURES, searches.MEDICATIONS, searches.ORDERS])
+        self._reader.read([searches.ENCOUNTERS, searches.PROCEDURES, searches.MEDICATIONS, *self._orders])
         return self._chart()
 
     def add_observations(

@@ -8,11 +8,15 @@ from typing import Any
 
 from joserfc.errors import JoseError
 from joserfc.jwk import ECKey, RSAKey
+from joserfc.jws import JWSRegistry
 
 from cds_service.ehr.http import Deadline, EhrError, get_json
 
 PublicKey = RSAKey | ECKey
 ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512"]
+SIGNATURES = JWSRegistry(algorithms=ALGORITHMS, strict_check_header=False)
+SIGNATURES.max_header_length = 2048
+CLOCK_SKEW = 60
 _FRESH_FOR = 300
 _TRUSTED_FOR = 24 * 3600  # while the EHR's key address cannot be reached
 _BETWEEN_REFETCHES = 5  # so that a stream of made-up key ids cannot flood that address

@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
@@ -15,8 +15,11 @@ _OAUTH_URIS = "http://fhir-registry.smarthealthit.org/StructureDefinition/oauth-
 _ASSERTION_LIFE = 240
 _RENEW_EARLY = 30
 _REMEMBER_FAILURE = 10
-READ_TYPES = ("Patient", "Encounter", "Condition", "Observation", "Procedure")
-ORDER_TYPES = ("MedicationRequest", "Medication", "ServiceRequest")
+# Resource type -> the rights that heartcard needs on it, as letters of "cruds".
+CHART_READS = dict.fromkeys(
+    ("Patient", "Encounter", "Condition", "Observation", "Procedure", "MedicationRequest"), "rs"
+)
+CHART_READS |= {"Medication": "r"}
 
 
 class AuthServer(NamedTuple):
@@ -26,10 +29,11 @@ class AuthServer(NamedTuple):
     jwks_uri: str | None = None
     capabilities: frozenset[str] = frozenset()
 
-    def scopes(self, context: str, read: Iterable[str], write: Iterable[str] = ()) -> list[str]:
+    def scopes(self, context: str, rights: Mapping[str, str]) -> list[str]:
         """In the newer syntax where the server has it, and never with a wildcard."""
-        reading, writing = ("rs", "cu") if "permission-v2" in self.capabilities else ("read", "write")
-        return [f"{context}/{name}.{reading}" for name in read] + [f"{context}/{name}.{writing}" for name in write]
+        if "permission-v2" not in self.capabilities:
+            rights = {name: "read" if "r" in letters else "write" for name, letters in rights.items()}
+        return [f"{context}/{name}.{letters}" for name, letters in rights.items()]
 
 
 def discover(fhir_base: str, deadline: Deadline) -> AuthServer:
@@ -50,7 +54,9 @@ def discover(fhir_base: str, deadline: Deadline) -> AuthServer:
     if token_endpoint is None:
         raise EhrError("the EHR names no authorization server")
     capabilities = frozenset(map(str, found.get("capabilities") or ()))
-    return AuthServer(token_endpoint, *map(address, ("authorization_endpoint", "issuer", "jwks_uri")), capabilities)  # type: ignore[arg-type,call-arg]
+    return AuthServer(
+        token_endpoint, address("authorization_endpoint"), address("issuer"), address("jwks_uri"), capabilities
+    )
 
 
 def _from_capability_statement(statement: dict[str, Any]) -> dict[str, Any]:
@@ -114,7 +120,7 @@ class BackendCredentials:
         try:
             server = discover(self._fhir_base, deadline)
             form = {"grant_type": "client_credentials"}
-            form["scope"] = " ".join(server.scopes("system", READ_TYPES + ORDER_TYPES))
+            form["scope"] = " ".join(server.scopes("system", CHART_READS | {"ServiceRequest": "rs"}))
             form |= client_assertion(self._client_id, server.token_endpoint, self._keys, self._algorithm)
             granted = request_token(server.token_endpoint, form, deadline)
         except EhrError as error:

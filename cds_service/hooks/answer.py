@@ -16,6 +16,7 @@ from cds_service.ehr.server import FhirServer, FixedToken
 from cds_service.hooks.messages import Call
 from cds_service.hooks.triggers import trigger_of
 from cds_service.service import Service
+from cds_service.smart.identity import is_clinician
 from cds_service.store.audit import Shown, record_unless_overridden
 from cds_service.store.entries import standing_entries
 from cds_service.telemetry import count_failed_search
@@ -24,12 +25,10 @@ from fhir_mappers.episode import find_episodes
 from fhir_mappers.stays import LONGEST_OPEN_STAY
 from models.model import Model
 
-_NOT_CLINICIANS = ("Patient", "RelatedPerson")
-
 
 def answer(call: Call, ehr: Ehr, service: Service) -> list[dict[str, Any]]:
-    if call.context.user_id.split("/")[-2:][0] in _NOT_CLINICIANS:
-        return []  # a risk of death is for a clinician to tell
+    if not is_clinician(call.context.user_id):
+        return []
     now, settings = service.clock(), service.settings
     reader = _reader(call, ehr, service)
     trigger = trigger_of(call, reader, ehr.terminology)

@@ -12,14 +12,11 @@ from werkzeug.exceptions import Unauthorized
 
 from cds_service import urls
 from cds_service.ehr.connection import Ehr
-from cds_service.ehr.key_set import ALGORITHMS
+from cds_service.ehr.key_set import ALGORITHMS, CLOCK_SKEW, SIGNATURES
 from cds_service.store.database import Database
 from cds_service.store.used_tokens import use_once
 
-CLOCK_SKEW = 60
 LONGEST_TOKEN_LIFE = 24 * 3600  # each token is remembered until it expires
-_REGISTRY = jws.JWSRegistry(algorithms=ALGORITHMS, strict_check_header=False)
-_REGISTRY.max_header_length = 2048
 
 
 class Gate(Protocol):
@@ -54,7 +51,7 @@ class TokenGate:
         if scheme.lower() != "bearer" or not token:
             raise _refused("there is none in the Authorization header")
         try:
-            signed = jws.extract_compact(token.strip().encode(), registry=_REGISTRY)
+            signed = jws.extract_compact(token.strip().encode(), registry=SIGNATURES)
             claims = msgspec.json.decode(signed.payload, type=_Claims)
         except msgspec.ValidationError as error:
             raise _refused(f"its claims are not valid ({error})") from None
@@ -84,7 +81,7 @@ def _check_signature(signed: jws.CompactSignature, header: Mapping[str, Any], eh
     if key is None:
         raise _refused("its kid is not in the issuer's key set, or that could not be fetched")
     try:
-        valid = jws.validate_compact(signed, key, registry=_REGISTRY)
+        valid = jws.validate_compact(signed, key, registry=SIGNATURES)
     except (JoseError, ValueError):
         valid = False
     if not valid:

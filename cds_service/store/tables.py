@@ -77,7 +77,7 @@ chart_writes = Table(
     "chart_writes",
     metadata,
     Column("identifier", Text, primary_key=True),  # of the resource that heartcard wrote
-    Column("reference", Text),  # null while the write is under way
+    Column("reference", Text),  # null if the EHR did not say where it put it
     Column("withdrawn", Boolean, nullable=False),
     Column("written_at", Double, nullable=False),
 )

@@ -1,0 +1,50 @@
+"""At an order for angiography or PCI: what each volume of contrast would risk."""
+
+from cds_service.advice import detail, guidelines
+from cds_service.advice.actions import reasons_against_catheterisation
+from cds_service.advice.display import Display
+from cds_service.advice.summary import Section, risk_phrases
+from fhir_mappers.assessment import Finding, apply_model
+from fhir_mappers.inputs_as_of import InputsAsOf
+from models import inputs, wording
+from models.model import Model
+from models.percent import percent
+
+CONTRAST_VOLUMES_ML = (100, 200, 300)
+_VOLUMES = f"{wording.listed(map(str, CONTRAST_VOLUMES_ML))} mL"
+
+
+def kidney_section(model: Model, known: InputsAsOf, display: Display) -> Section:
+    findings = [apply_model(model, known, {inputs.CONTRAST.name: float(ml)}) for ml in CONTRAST_VOLUMES_ML]
+    first, name = findings[0].result, wording.name(model)
+    against = reasons_against_catheterisation(known.history)
+    paragraphs = [f"**Before catheterisation:** {wording.listed(against)}."] if against else []
+    if not first.estimates:
+        paragraphs.append(detail.result(findings[0], display, leading=False))
+        return Section(findings[:1], risk_phrases(findings[0], display, unread=False), paragraphs, "")
+
+    best, worst = ([percent(each.result.estimates[end].risk or 0) for each in findings] for end in (0, -1))
+    if best == worst:
+        rows = _rows(findings, 0, "")
+        risks = best[0] if len(set(best)) == 1 else wording.listed(best)
+        phrases = [f"risk of contrast nephropathy {risks} at {_VOLUMES} ({name})", f"nephropathy {best[0]} at 100 mL"]
+    else:
+        rows = _rows(findings, 0, " at best") + _rows(findings, -1, " at worst")
+        phrases = [f"risk of contrast nephropathy ({name}) depends on {wording.missing(first, 3)}"]
+        phrases.append("kidney risk is not settled")
+    own = {input_name: value for input_name, value in findings[0].values.items() if input_name != inputs.CONTRAST.name}
+    unknown = f" Unknown: {wording.missing(first)}." if first.missing else ""
+    paragraphs += [
+        f"**{name}**, {wording.outcome(model)}.{unknown} {wording.drivers(first, own, display.units(findings[0]))}",
+        detail.table(["Contrast", *(f"{ml} mL" for ml in CONTRAST_VOLUMES_ML)], rows),
+        str(guidelines.KIDNEY_PROTECTION),
+    ]
+    return Section(findings, phrases, paragraphs, first.band or "")
+
+
+def _rows(findings: list[Finding], end: int, case: str) -> list[list[str]]:
+    estimates = [finding.result.estimates[end] for finding in findings]
+    return [
+        [f"Nephropathy{case}", *(wording.figures(findings[0].model, estimate) for estimate in estimates)],
+        [f"Dialysis{case}", *(f"{100 * estimate.details['dialysis_risk']:g}%" for estimate in estimates)],
+    ]

@@ -1,0 +1,115 @@
+"""SMART App Launch: from the EHR's launch to a token for one patient."""
+
+import secrets
+import time
+from base64 import urlsafe_b64encode
+from hashlib import sha256
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from msgspec import Struct
+
+from cds_service.ehr import oauth
+from cds_service.ehr.connection import Ehr
+from cds_service.ehr.http import Deadline, EhrError
+from cds_service.ehr.oauth import AuthServer
+from cds_service.ehr.server import is_fhir_id
+from cds_service.keys import Keys
+from cds_service.smart.identity import user_of
+from cds_service.smart.problems import AppError
+
+SESSION_SECONDS = 2 * 3600
+_WRITES = {"Observation": "cu", "RiskAssessment": "c"}  # an Observation is updated when its entry is withdrawn
+
+
+class Launch(Struct):
+    """Kept from the redirect until the callback."""
+
+    ehr: str
+    auth_server: AuthServer
+    verifier: str
+    scope: str
+
+
+class Session(Struct):
+    ehr: str
+    auth_server: AuthServer
+    patient_id: str
+    user: str | None
+    topic: str  # of the card that it was opened from
+    scope: str
+    access_token: str
+    refresh_token: str | None
+    renew_at: float
+    expires_at: float
+    form_token: str
+
+
+def begin(
+    ehr: Ehr, iss: str, launch_id: str | None, state: str, redirect_uri: str, deadline: Deadline
+) -> tuple[Launch, str]:
+    """The launch to remember, and where to send the browser."""
+    server = oauth.discover(ehr.settings.fhir_base, deadline)
+    if server.authorization_endpoint is None:
+        raise EhrError("the EHR names no authorization endpoint")
+    scopes = ["launch" if launch_id else "launch/patient", "openid", "fhirUser"]
+    scopes += ["online_access"] if launch_id or "permission-online" in server.capabilities else []
+    scopes += server.scopes("patient", oauth.CHART_READS)
+    scopes += server.scopes("patient", _WRITES) if ehr.settings.smart_write else []
+    launch = Launch(ehr.key, server, secrets.token_urlsafe(64), " ".join(scopes))
+    query = {
+        "response_type": "code",
+        "client_id": ehr.settings.smart_client_id,
+        "redirect_uri": redirect_uri,
+        "scope": launch.scope,
+        "state": state,
+        "aud": iss,  # as it came: some servers refuse it with or without a final slash
+        "code_challenge": urlsafe_b64encode(sha256(launch.verifier.encode()).digest()).rstrip(b"=").decode(),
+        "code_challenge_method": "S256",
+    } | ({"launch": launch_id} if launch_id else {})
+    joiner = "&" if "?" in server.authorization_endpoint else "?"
+    return launch, f"{server.authorization_endpoint}{joiner}{urlencode(query)}"
+
+
+def finish(launch: Launch, ehr: Ehr, code: str, redirect_uri: str, keys: Keys, deadline: Deadline) -> Session:
+    form = {
+        "grant_type": "authorization_code",
+        "code": code,
+        "redirect_uri": redirect_uri,
+        "code_verifier": launch.verifier,
+    }
+    granted = request_token(ehr, launch.auth_server, form, keys, deadline)
+    patient_id = granted.get("patient")
+    if not isinstance(patient_id, str) or not is_fhir_id(patient_id):
+        raise AppError(
+            400,
+            "The EHR did not say which patient this is",
+            "Open a patient's chart first, then open heartcard from it.",
+        )
+    id_token = granted.get("id_token")
+    return Session(
+        ehr=ehr.key,
+        auth_server=launch.auth_server,
+        patient_id=patient_id,
+        user=user_of(str(id_token), ehr.settings, launch.auth_server, deadline) if id_token else None,
+        topic=str(granted.get("appContext", ""))[:20],
+        scope=str(granted.get("scope", launch.scope)),
+        access_token=granted["access_token"],
+        refresh_token=str(granted.get("refresh_token") or "") or None,
+        renew_at=time.time() + oauth.lifetime(granted),
+        expires_at=time.time() + SESSION_SECONDS,
+        form_token=secrets.token_urlsafe(24),
+    )
+
+
+def request_token(ehr: Ehr, server: AuthServer, form: dict[str, str], keys: Keys, deadline: Deadline) -> dict[str, Any]:
+    """As a confidential client where the settings make it one, else as a public client."""
+    own, endpoint = ehr.settings, server.token_endpoint
+    client_id = own.smart_client_id or ""
+    if own.smart_signed_assertion:
+        proof = oauth.client_assertion(client_id, endpoint, keys, own.signing_algorithm)
+        return oauth.request_token(endpoint, form | proof, deadline)
+    if own.smart_client_secret:
+        basic = quote(client_id, safe=""), quote(own.smart_client_secret.get_secret_value(), safe="")  # RFC 6749 2.3.1
+        return oauth.request_token(endpoint, form, deadline, auth=basic)
+    return oauth.request_token(endpoint, form | {"client_id": client_id}, deadline)

@@ -1,0 +1,22 @@
+LAUNCH_AGAIN = "Close this page and open heartcard again from the EHR."
+
+
+class AppError(Exception):
+    """Shown as a page: what happened, and what to do about it."""
+
+    def __init__(self, status: int, title: str, advice: str = LAUNCH_AGAIN) -> None:
+        super().__init__(title)
+        self.status, self.title, self.advice = status, title, advice
+
+
+def expired() -> AppError:
+    return AppError(401, "This session has expired", f"What you saved is kept. {LAUNCH_AGAIN}")
+
+
+def cookie_lost() -> AppError:
+    return AppError(
+        400,
+        "This launch has expired, or the browser did not keep its cookie",
+        f"{LAUNCH_AGAIN} If this keeps happening, ask your IT service to allow heartcard's cookie in the EHR's "
+        "browser, or to open heartcard in a window of its own.",
+    )

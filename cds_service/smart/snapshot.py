@@ -1,0 +1,101 @@
+"""The chart as it was read for a session, so that a recalculation asks the EHR for nothing."""
+
+from collections.abc import Iterable
+from datetime import tzinfo
+
+from msgspec import Struct
+
+from cds_service.ehr.charts import ChartReader
+from cds_service.ehr.connection import Ehr
+from cds_service.ehr.reader import RecordReader
+from cds_service.ehr.server import FhirServer
+from cds_service.store.entries import Entered
+from fhir_mappers import times
+from fhir_mappers.chart import Chart
+from fhir_mappers.episode import Episode, find_episodes
+from fhir_mappers.facts import DeclaredEpisode, Entry, Gap
+from fhir_mappers.record import Malformed, Record
+from fhir_mappers.resources import ChartResource, source_of
+from fhir_mappers.terminology.observed import OBSERVABLE
+from fhir_mappers.times import DAY, HOUR
+from models import inputs
+from models.model import Kind, Model, Need, Window
+
+TRENDS = (inputs.HEART_RATE, inputs.SBP, inputs.DBP, inputs.CREATININE, inputs.LVEF)
+_LOOK_BACK = 3 * DAY  # how early an episode that a clinician starts can begin, outside a stay
+
+
+class Snapshot(Struct):
+    read_at: float
+    base: str | None
+    resources: list[ChartResource]
+    full_urls: dict[str, str]
+    malformed: list[Malformed]
+    gaps: list[tuple[str, str, bool, list[str]]]
+    entries: list[Entry]  # as saved when it was read, or by this session since
+    declared: list[DeclaredEpisode]
+    new_episode: tuple[float, float] | None  # the earliest start and the likely one, where one can be started
+
+    @property
+    def saved(self) -> list[Entered]:
+        return [*self.entries, *self.declared]
+
+    def keep(self, saved: list[Entered]) -> None:
+        self.entries = [each for each in saved if isinstance(each, Entry)]
+        self.declared = [each for each in saved if isinstance(each, DeclaredEpisode)]
+
+    def record(self) -> Record:
+        record = Record(self.base)
+        for resource in self.resources:
+            record.add(resource)
+        record.full_urls.update(self.full_urls)
+        record.malformed += self.malformed
+        record.gaps += [Gap(*gap, frozenset(map(OBSERVABLE.__getitem__, names)) or None) for *gap, names in self.gaps]  # type: ignore[arg-type,call-arg]
+        return record
+
+
+def read_snapshot(
+    server: FhirServer,
+    ehr: Ehr,
+    patient_id: str,
+    models: Iterable[Model],
+    saved: list[Entered],
+    *,
+    own_writes: set[str | None],
+    zone: tzinfo | None,
+    now: float,
+) -> Snapshot:
+    """`own_writes` are left out: they repeat the saved entries, and would bring one back when it is reset."""
+    reader = RecordReader(patient_id, server, waiting_calls=ehr.waiting_calls)
+    charts = ChartReader(reader, ehr.terminology, saved, zone, reads_orders=False)
+    needs = [*(need for model in models for need in model.needs), *(Need(each, Window.LATEST) for each in TRENDS)]
+    chart = charts.whole(needs, lambda _: now)
+    new_episode = _where_one_could_start(chart, now)
+    if new_episode:
+        blank = Episode(Kind.MI_UNSPECIFIED, times.at(new_episode[0]), None, (), chart.zone)
+        charts.add_observations([Need(need.input, Window.LATEST) for need in needs], blank, now, ordering=True)
+
+    record = reader.record
+    snapshot = Snapshot(
+        read_at=now,
+        base=record.base,
+        resources=[resource for resource in record.resources() if source_of(resource) not in own_writes],
+        full_urls={url: source for url, source in record.full_urls.items() if not source.startswith("Observation/")},
+        malformed=record.malformed,
+        gaps=[(*gap[:3], [each.name for each in gap.inputs or () if each.name in OBSERVABLE]) for gap in record.gaps],
+        entries=[],
+        declared=[],
+        new_episode=new_episode,
+    )
+    snapshot.keep(saved)
+    return snapshot
+
+
+def _where_one_could_start(chart: Chart, now: float) -> tuple[float, float] | None:
+    episodes, _ = find_episodes(chart, now)
+    current = episodes[-1] if episodes and episodes[-1].in_hospital(now) else None
+    if chart.is_dead(now) or (current and any(diagnosis.code for diagnosis in current.diagnoses)):
+        return None
+    stay = chart.hospital_stay_at(times.at(now))
+    likely = current.start.start if current else stay.start.start if stay else now - 6 * HOUR
+    return min(likely, now - _LOOK_BACK), likely
