@@ -19,12 +19,16 @@ class Lineup(NamedTuple):
     shadow: tuple[Model, ...] = ()  # recorded, never shown
 
 
+def built_in_models() -> dict[str, Model]:
+    from models.fitted import shipped_models
+
+    return {**published_scores(), **shipped_models()}
+
+
 class Catalog:
     def __init__(self, settings: "Settings", extra: Iterable[Model] = ()) -> None:
-        from models.fitted import shipped_models
-
         self._disabled = settings.cards.disabled_models
-        self._built_in: dict[str, Model] = {**published_scores(), **shipped_models(), **{m.id: m for m in extra}}
+        self._built_in = built_in_models() | {model.id: model for model in extra}
         self._loaded = 0, self._lineup_of([])
 
     def lineup(self, connection: "Connection | None") -> Lineup:
@@ -77,14 +81,14 @@ def find_model(name: str, config: Path | None) -> Model:
     """The model with this id, or in this folder. An id means the version that the site serves."""
     if name.lower() in published_scores():
         return published_scores()[name.lower()]
-    from cds_service.settings import CardSettings, load_settings
+    from cds_service.settings import load_settings
     from models.fitted import load_model
     from models.recipes import RECIPES
 
     is_folder = Path(name).is_dir()
     if is_folder and (Path(name).name != name or Path(name, "model.json").exists()):
         return load_model(Path(name))
-    lineup = site_lineup(load_settings(config).model_copy(update={"cards": CardSettings()}))
+    lineup = site_lineup(load_settings(config).with_every_model())
     if model := ({model.id: model for model in lineup.shadow} | lineup.shown).get(name.lower()):
         return model
     if is_folder:

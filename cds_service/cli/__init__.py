@@ -4,7 +4,21 @@ import sys
 
 import typer
 
-from cds_service.cli import assess, calc
+from cds_service.cli import (
+    assess,
+    calc,
+    call,
+    cohort,
+    demo,
+    explain,
+    model_commands,
+    prognosis,
+    score,
+    serve,
+    simulate,
+    train,
+    validate,
+)
 from models.errors import InputError
 
 app = typer.Typer(
@@ -15,10 +29,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, which hold patient data
 )
 for command in (
+    demo.demo,
+    serve.serve,
     assess.assess,
     calc.calc,
+    call.call,
+    explain.explain,
+    cohort.cohort,
+    train.train,
+    validate.validate,
+    score.score,
+    prognosis.prognosis,
+    simulate.simulate,
 ):
     app.command()(command)
+app.add_typer(model_commands.app, name="models")
 
 
 def main() -> None:

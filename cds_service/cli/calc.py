@@ -29,4 +29,4 @@ def calc(
     print("\n  ".join(wording.lines(result, values, {})))
     for need in result.missing:
         print(f"  Missing: {need.name} ({need.input.expected()})")
-    print(f"  {model.source}; {wording.PROVENANCE[model.provenance]}")
+    print(f"  {model.source}; {wording.provenance(result)}")

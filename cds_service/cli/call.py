@@ -1,0 +1,42 @@
+import json
+import time
+from typing import Annotated
+from uuid import uuid4
+
+import typer
+
+from cds_service.cli.options import AsJson, Config
+from models.errors import InputError
+
+
+def call(
+    patient: Annotated[str, typer.Argument(metavar="PATIENT_ID")], as_json: AsJson = False, config: Config = None
+) -> None:
+    """Fire patient-view at the running service, as a test EHR would.
+
+    The token is signed with heartcard's own key, so it needs an [[ehr]] whose issuer is public_url.
+    """
+    from cds_service.cli.printing import print_card, say
+    from cds_service.ehr.http import Deadline, EhrError, send
+    from cds_service.keys import load_keys
+    from cds_service.settings import load_settings
+
+    settings = load_settings(config)
+    ehr = next((ehr for ehr in settings.ehr if ehr.issuer and ehr.issuer == settings.public_url), None)
+    if ehr is None:
+        raise InputError("No [[ehr]] has public_url as its issuer. docs/ehr-setup.md shows one for a HAPI server.")
+    url, now = f"{settings.public_url}/cds-services/heartcard-patient-view", int(time.time())
+    claims = {"iss": ehr.issuer, "tenant": ehr.tenant, "aud": url, "iat": now, "exp": now + 60, "jti": str(uuid4())}
+    headers = {"Authorization": f"Bearer {load_keys(settings.key_file).sign(claims, 'ES384')}"}
+    context = {"userId": "Practitioner/heartcard-call", "patientId": patient}
+    request = {"hook": "patient-view", "hookInstance": str(uuid4()), "fhirServer": ehr.fhir_base, "context": context}
+    try:
+        reply = send("POST", url, Deadline(60), headers=headers, json=request)
+    except EhrError:
+        raise InputError(f"{settings.public_url} did not answer. Is `heartcard serve` running?") from None
+    if reply.status != 200:
+        raise InputError(f"The service answered {reply.status}: {reply.content[:500].decode(errors='replace')}")
+    cards = json.loads(reply.content)["cards"]
+    if as_json:
+        return print(json.dumps({"cards": cards}, indent=2))
+    return print_card(cards[0]) if cards else say("No card.")

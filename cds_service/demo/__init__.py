@@ -1,0 +1,1 @@
+"""The demo: the service beside a small EHR of made-up patients, on loopback."""
