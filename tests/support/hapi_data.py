@@ -7,6 +7,7 @@ import requests
 
 READ_TYPES = {
     "Patient",
+    "Practitioner",
     "Encounter",
     "Condition",
     "Observation",
