@@ -1,0 +1,1 @@
+"""From an export or a server to a table with one row an episode."""

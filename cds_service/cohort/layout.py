@@ -1,0 +1,84 @@
+"""What a cohort is to hold: its moment, its inputs with their windows, and its columns."""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+from functools import cache
+from typing import Literal
+
+from models.input_types import Input
+from models.inputs import INPUTS
+from models.model import Need, Topic, Window
+from models.recipes import RECIPES, STEMI_DEATH, Recipe
+from models.scores import published_scores
+from models.tables.columns import COMPETING_EVENT, FOLLOW_UP, INDEX_DATE, OUTCOME, PATIENT
+
+Moment = Literal["admission", "discharge"]
+Cell = Literal["text", "flag", "number", "class"]
+
+CODES = "icd10_codes"
+EVENTS = ("death", "revascularisation", "mi", "stroke", "heart_failure")
+DEATH_IN_HOSPITAL, DEATH_1Y, LAST_LVEF = "death_in_hospital", "death_1y", "episode_last_lvef_pct"
+STAY_DAYS, FOLLOW_UP_FROM = "episode_stay_days", "follow_up_from"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Plain data, since it travels to the workers."""
+
+    moment: Moment
+    recipe_id: str | None
+    site_codes: bytes
+    zone: tzinfo | None
+    base: str | None  # of the server that the export came from
+    exported: float
+    keep_ids: bool = False
+    any_vessel: bool = False
+    carried: tuple[str, ...] = ()  # a joined table's own columns
+
+    @property
+    def recipe(self) -> Recipe | None:
+        return RECIPES[self.recipe_id] if self.recipe_id else None
+
+    @property
+    def needs(self) -> tuple[Need, ...]:
+        return self.recipe.all_needs if self.recipe else _every_input(self.moment)
+
+    @property
+    def columns(self) -> dict[str, Cell]:
+        recipe = self.recipe
+        columns: dict[str, Cell] = dict.fromkeys((PATIENT, INDEX_DATE, "episode_kind"), "text")
+        columns["episode_confirmed"] = "flag"
+        if self.keep_ids:
+            columns |= dict.fromkeys(("episode_source", "episode_start", "as_of"), "text")
+        if recipe:
+            columns |= {OUTCOME.name: "flag", FOLLOW_UP.name: "number"}
+        if recipe and recipe.competing_event:
+            columns[COMPETING_EVENT.name] = "flag"
+        columns |= {need.name: _cell_of(need.input) for need in self.needs}
+        if recipe and recipe.takes_codes:
+            columns[CODES] = "text"
+        columns |= dict.fromkeys(self.carried, "text")
+        columns |= {DEATH_IN_HOSPITAL: "flag", DEATH_1Y: "flag", LAST_LVEF: "number", STAY_DAYS: "number"}
+        columns[FOLLOW_UP_FROM] = "text"
+        for event in EVENTS:
+            columns |= {f"{OUTCOME.name}_{event}": "flag", f"{FOLLOW_UP.name}_{event}": "number"}
+        return columns
+
+
+def _cell_of(declared: Input) -> Cell:
+    return "text" if declared.named else declared.kind
+
+
+@cache
+def _every_input(moment: Moment) -> tuple[Need, ...]:
+    """At discharge an input takes the window of the first model that reads it, those of the discharge card first."""
+    if moment == "admission":
+        return tuple(Need(declared, Window.ADMISSION) for declared in INPUTS.values())
+    scores = sorted(
+        published_scores().values(),
+        key=lambda m: (m.id != "grace-discharge-6m", m.topic is not Topic.LONG_TERM_RISK, not m.horizon_days),
+    )
+    windows: dict[str, Window] = {}
+    for need in (*(need for model in scores for need in model.needs), *STEMI_DEATH.needs):
+        windows.setdefault(need.name, need.window)
+    return tuple(Need(declared, windows.get(name, Window.LATEST)) for name, declared in INPUTS.items())

@@ -1,0 +1,240 @@
+"""One worker's pass over some pieces: it notes who has an acute code, and spills the resources that are wanted."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from cds_service.cohort.pieces import Piece, blocks_of
+from cds_service.cohort.spill import Item, Run, Spill
+from cds_service.cohort.subjects import (
+    ABOUT_A_PATIENT,
+    Tag,
+    id_in,
+    identifier_keys,
+    is_identifier,
+    patient_key,
+    read_name,
+    read_tag,
+)
+from fhir_mappers.episode import kind_of
+from fhir_mappers.record import Malformed, Record, decode
+from fhir_mappers.resources import Bundle, Condition, Element, Link, OperationOutcome, Patient
+from fhir_mappers.search_outcomes import gap_from
+from fhir_mappers.terminology import Terminology
+from models.errors import InputError
+
+MOST_BAD_LINES_LISTED = 100
+_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+class Routes(msgspec.Struct, frozen=True):
+    """Where resources go. With no buckets a pass only looks."""
+
+    patients: dict[str, int] = {}  # an id or an identifier's key -> the patient's place
+    count: int = 0
+    buckets: int = 0
+    acute_identifiers: frozenset[str] = frozenset()
+    by_identifier: bool = False
+    medications: dict[str, list[int]] | None = None  # makes it a pass for the Medications alone
+
+
+class BadLine(NamedTuple):
+    piece: int
+    line: int  # counted from the piece's start
+    reason: str
+
+
+@dataclass
+class Scanned:
+    lines: dict[int, int] = field(default_factory=dict)  # by piece
+    bad_count: int = 0
+    bad_lines: list[BadLine] = field(default_factory=list)
+    others: Counter[str] = field(default_factory=Counter)  # "blank", "no patient", "error"
+    patient_digests: bytearray = field(default_factory=bytearray)  # 8 bytes each, to count them once
+    acute: set[str] = field(default_factory=set)
+    by_identifier: bool = False
+    identifiers: dict[str, list[str]] = field(default_factory=dict)  # by patient id
+    medication_pieces: set[int] = field(default_factory=set)
+    medications_wanted: set[tuple[str, int]] = field(default_factory=set)
+    deleted: set[str] = field(default_factory=set)
+    gaps: set[tuple[int, str, str, bool]] = field(default_factory=set)  # a patient, then a Gap's fields
+    runs: list[Run] = field(default_factory=list)
+
+
+class _Request(Element):
+    method: str = ""
+    url: str = ""
+
+
+class _Entry(Element):
+    resource: msgspec.Raw = msgspec.Raw()
+    full_url: Any = None
+    request: _Request | None = None
+
+
+class _Bundle(Element):
+    link: tuple[Link, ...] = ()
+    entry: tuple[_Entry | list[Any] | str | float | bool | None, ...] = ()
+
+
+@lru_cache(maxsize=1)
+def _routes_in(path: Path) -> Routes:
+    try:
+        return msgspec.msgpack.decode(path.read_bytes(), type=Routes)
+    except OSError:
+        raise InputError(f"A worker cannot read {path.parent}. Give --work a folder that they all share.") from None
+
+
+def scan(pieces: Mapping[int, Piece], routes_file: Path, terminology: Terminology, find_acute: bool) -> Scanned:
+    scanner = _Scanner(_routes_in(routes_file), routes_file.parent, terminology, find_acute)
+    for number, piece in pieces.items():
+        scanner.read(number, piece)
+    scanner.found.runs = scanner.spill.flush()
+    return scanner.found
+
+
+class _Scanner:
+    def __init__(self, routes: Routes, folder: Path, terminology: Terminology, find_acute: bool) -> None:
+        self.found, self.spill = Scanned(), Spill(folder, range(routes.count), routes.buckets)
+        self._routes, self._terminology, self._find_acute = routes, terminology, find_acute
+        self._piece = self._line = 0
+
+    def read(self, number: int, piece: Piece) -> None:
+        self._piece, line = number, 0
+        plain = ABOUT_A_PATIENT - {"Condition"} if self._find_acute else ABOUT_A_PATIENT
+        place_of, add = (self._routes.patients if self._routes.buckets else {}).get, self.spill.add
+        for block in blocks_of(piece):
+            for raw in block:
+                line += 1
+                try:
+                    tag = read_tag(raw)
+                except _UNREADABLE:
+                    self._line = line
+                    self._take_unreadable(raw)
+                    continue
+                # Nearly every line ends here, and the speed of the whole command rests on it.
+                subject = tag.subject
+                is_plain = subject and tag.resource_type in plain and not tag.contained and not tag.medication_reference
+                if is_plain and (key := id_in(subject.reference)):  # type: ignore[union-attr]
+                    if (place := place_of(key)) is not None:
+                        add(Item(place, number, line, raw))
+                else:
+                    self._line = line
+                    self._take(raw, tag, None, {})
+        self.found.lines[number] = line
+
+    def _take(self, raw: bytes, tag: Tag, full_url: str | None, full_urls: Mapping[str, str]) -> int | None:
+        """Gives the place of the patient that it went to."""
+        match tag.resource_type:
+            case "Bundle":
+                self._take_bundle(raw)
+            case "OperationOutcome":
+                outcome = self._decoded(raw)
+                self.found.others["error"] += isinstance(outcome, OperationOutcome) and bool(gap_from("", [outcome]))
+            case "Medication":
+                self.found.medication_pieces.add(self._piece)
+                for place in (self._routes.medications or {}).get(_id_of(raw, full_url), ()):
+                    self.spill.add(Item(place, self._piece, self._line, raw, full_url))
+            case "Patient":
+                return self._route(self._note_patient(raw, full_url), raw, full_url)
+            case kind if kind in ABOUT_A_PATIENT:
+                place = self._route(self._note_subject(raw, tag, full_urls), raw, full_url)
+                if place is not None and tag.medication_reference:
+                    reference = tag.medication_reference.reference
+                    if wanted := id_in(full_urls.get(reference, reference), "Medication"):
+                        self.found.medications_wanted.add((wanted, place))
+                return place
+        return None
+
+    def _route(self, key: str | None, raw: bytes, full_url: str | None) -> int | None:
+        place = self._routes.patients.get(key or "") if self._routes.buckets else None
+        if place is not None:
+            self.spill.add(Item(place, self._piece, self._line, raw, full_url))
+        return place
+
+    def _note_patient(self, raw: bytes, full_url: str | None) -> str:
+        patient_id, routes = _id_of(raw, full_url), self._routes
+        self.found.patient_digests += blake2b(patient_id.encode(), digest_size=8).digest()
+        if routes.by_identifier and isinstance(patient := self._decoded(raw), Patient):
+            keys = identifier_keys(patient.identifier)
+            if any(key in routes.patients or key in routes.acute_identifiers for key in (patient_id, *keys)):
+                self.found.identifiers[patient_id] = keys
+        return patient_id
+
+    def _note_subject(self, raw: bytes, tag: Tag, full_urls: Mapping[str, str]) -> str | None:
+        key = patient_key(tag.subject, full_urls) if tag.subject else None
+        inner: Sequence[Any] = ()
+        if tag.contained:
+            record = Record()
+            record.add(self._decoded(raw))
+            inner = record.resources()
+            identifiers = (each for patient in record.all(Patient).values() for each in patient.identifier)
+            key = key or next(iter(identifier_keys(identifiers)), None)
+        elif self._find_acute and tag.resource_type == "Condition":
+            inner = [self._decoded(raw)]
+        if key is None:
+            self.found.others["no patient"] += 1
+            return None
+        self.found.by_identifier |= is_identifier(key)
+        codes = (resource.code for resource in inner if isinstance(resource, Condition | Malformed))
+        if any(kind_of(self._terminology.names_in(self._terminology.conditions, code)) for code in codes):
+            self.found.acute.add(key)
+        return key
+
+    def _take_bundle(self, raw: bytes) -> None:
+        try:
+            bundle = msgspec.json.decode(raw, type=_Bundle)
+        except _UNREADABLE as error:
+            return self._note_bad(f"it is not a valid Bundle ({error})")
+        held = []
+        for entry in bundle.entry:
+            if not isinstance(entry, _Entry):
+                self._note_bad("an entry of the Bundle is not a JSON object")
+            elif entry.request and entry.request.method == "DELETE":
+                self.found.deleted.add("/".join(entry.request.url.split("/")[-2:]))
+            elif entry.resource:
+                content, full_url = bytes(entry.resource), entry.full_url if isinstance(entry.full_url, str) else None
+                try:
+                    held.append((content, read_tag(content), full_url))
+                except _UNREADABLE:
+                    self._take_unreadable(content)
+        targets = ((url, tag.resource_type, each) for each, tag, url in held if url and url.startswith("urn:"))
+        urns = {url: f"{kind}/{_id_of(each, url)}" for url, kind, each in targets if kind in ("Patient", "Medication")}
+        places = {self._take(content, tag, full_url, urns) for content, tag, full_url in held}
+        outcomes = (self._decoded(content) for content, tag, _ in held if tag.resource_type == "OperationOutcome")
+        searched = Bundle(link=bundle.link).searched_type or "Bundle"
+        if gap := gap_from(searched, [each for each in outcomes if isinstance(each, OperationOutcome)]):
+            self.found.gaps |= {(place, gap.search, gap.reason, gap.withheld) for place in places if place is not None}
+        return None
+
+    def _take_unreadable(self, raw: bytes) -> None:
+        if not raw.strip():
+            self.found.others["blank"] += 1
+        elif isinstance(resource := self._decoded(raw), Malformed):
+            self._note_bad(resource.reason)
+
+    def _decoded(self, raw: bytes) -> Any:
+        try:
+            return decode(raw)
+        except InputError as error:
+            return self._note_bad(str(error))
+
+    def _note_bad(self, reason: str) -> None:
+        self.found.bad_count += 1
+        if len(self.found.bad_lines) < MOST_BAD_LINES_LISTED:
+            self.found.bad_lines.append(BadLine(self._piece, self._line, reason))
+
+
+def _id_of(raw: bytes, full_url: str | None) -> str:
+    """As a Record names it: a resource in a transaction may have only its fullUrl."""
+    try:
+        own = read_name(raw).id
+    except _UNREADABLE:
+        own = None
+    return str(own) if own else (full_url or "").replace(":", "/").rpartition("/")[2]

@@ -1,0 +1,68 @@
+"""What a run found: who was left out and why, what is missing, and what could not be read."""
+
+from collections.abc import Iterator
+from textwrap import fill
+
+import msgspec
+
+_LEFT_OPEN = {
+    "cardiovascular_death": "a death of unknown cause. Give --join a table with cardiovascular_death or cause_of_death",
+    "target_vessel": "a repeat revascularisation of an unknown vessel. Give --join a table with target_vessel, "
+    "or count them all, as the paper did, with --any-vessel",
+}
+
+
+class Step(msgspec.Struct):
+    rule: str
+    patients_removed: int
+    episodes_removed: int
+    patients: int
+    episodes: int | None
+
+
+class Summary(msgspec.Struct, kw_only=True):
+    format_version: int = 1
+    as_of: str
+    recipe: str | None
+    resources: int
+    bad_lines: int
+    incomplete: list[str]  # why the export is known to lack something
+    without_patient: int
+    flow: list[Step]
+    rows: int
+    outcomes: dict[str, int]  # with a recipe: "yes", "no", "blank"
+    left_open: dict[str, int]
+    joined_rows: int | None
+    windows: dict[str, str]
+    missing: dict[str, int]  # rows, by input
+
+    def text(self) -> Iterator[str]:
+        yield f"Read {self.resources:,} resources; {self.bad_lines:,} bad line{'s' * (self.bad_lines != 1)}.\n"
+        yield f"{'Flow':<40}{'patients':>10}{'removed':>9}{'episodes':>10}{'removed':>9}"
+        for step in self.flow:
+            left = "" if step.episodes is None else f"{step.episodes:,}"
+            lost = [f"{removed:,}" if removed else "" for removed in (step.patients_removed, step.episodes_removed)]
+            yield f"  {step.rule:<38}{step.patients:>10,}{lost[0]:>9}{left:>10}{lost[1]:>9}".rstrip()
+        if self.rows:
+            yield from self._missingness()
+        if self.outcomes:
+            yield "\nOutcome: " + ", ".join(f"{count:,} {word}" for word, count in self.outcomes.items()) + "."
+        if self.joined_rows is not None:
+            yield f"The joined table matched {self.joined_rows:,} of {self.rows:,} rows."
+
+    def _missingness(self) -> Iterator[str]:
+        yield f"\n{'Missing':<40}{'rows':>10}{'share':>9}"
+        for name, rows in sorted(self.missing.items(), key=lambda item: item[1]):
+            if 0 < rows < self.rows:
+                yield f"  {name:<38}{rows:>10,}{rows / self.rows:>9.1%}"
+        for words, count in (("In no row", 0), ("In every row", self.rows)):
+            if names := [name for name, rows in self.missing.items() if rows == count]:
+                yield fill(f"{words}: {', '.join(names)}.", 100, initial_indent="  ", subsequent_indent="    ")
+
+    def warnings(self) -> Iterator[str]:
+        for reason in self.incomplete:
+            yield f"The cohort is incomplete: {reason}."
+        if self.without_patient:
+            yield f"{self.without_patient:,} resources do not say which patient they are about."
+        for column, rows in self.left_open.items():
+            yield f"{rows:,} rows have no outcome, so training would miss events: each has {_LEFT_OPEN[column]}."

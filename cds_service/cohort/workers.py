@@ -1,0 +1,91 @@
+"""Where the passes run: in this process, on this machine's cores, or on a Dask cluster."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from typing import Any
+
+import msgspec
+
+from fhir_mappers.terminology import Terminology
+from fhir_mappers.terminology.site_codes import SiteCodes
+from models.errors import InputError
+
+# Runs a function on each tuple of arguments, and gives the results in order.
+Map = Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], Iterator[Any]]
+
+_WORTH_PROCESSES_BYTES = 2**21
+_QUEUED = 512
+
+
+@contextmanager
+def workers(scheduler: str | None, jobs: int | None, size: int) -> Iterator[Map]:
+    if scheduler:
+        with _on_cluster(scheduler) as run:
+            yield run
+    elif jobs == 1 or (jobs is None and size < _WORTH_PROCESSES_BYTES):
+        yield lambda function, tasks: (function(*arguments) for arguments in tasks)
+    else:
+        # A forked worker starts with the mappers loaded. A fresh one would take as long as a small export does.
+        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+        pool = ProcessPoolExecutor(jobs or cores, context, _start_worker)
+        try:
+            yield partial(_in_order, pool)
+        except BrokenExecutor:
+            raise InputError("A worker was killed, perhaps for lack of memory. Try fewer --jobs.") from None
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _on_cluster(scheduler: str) -> Iterator[Map]:
+    from distributed import KilledWorker, get_client
+
+    from cds_service.cluster import cluster
+
+    with cluster(scheduler):
+        executor = get_client().get_executor(pure=False)
+        try:
+            yield partial(_in_order, executor)
+        except KilledWorker:
+            raise InputError("The same task killed several workers, perhaps for lack of memory.") from None
+        finally:
+            executor.shutdown(wait=False)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()
+    gc.set_threshold(50_000)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _in_order(executor: Executor, function: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+    queued: deque[Future[Any]] = deque()
+    for arguments in tasks:
+        queued.append(executor.submit(function, *arguments))
+        if len(queued) >= _QUEUED:
+            yield queued.popleft().result()
+    while queued:
+        yield queued.popleft().result()
+
+
+@lru_cache(maxsize=1)
+def terminology_of(site_codes: bytes) -> Terminology:
+    """A site's codes travel to the workers as JSON, and each builds its tables once."""
+    return Terminology(msgspec.json.decode(site_codes, type=SiteCodes))
