@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import TypeVar
 
 from fhir_mappers import times
-from fhir_mappers.events import Diagnosis, Intervention, begun, due, onset, performed
+from fhir_mappers.events import Diagnosis, Intervention, begun, due, has_unreadable_date, onset, performed
 from fhir_mappers.facts import DeclaredEpisode, Entry, Gap, SetAside
 from fhir_mappers.observations import Observations
-from fhir_mappers.record import Record
+from fhir_mappers.record import Malformed, Record
 from fhir_mappers.references import References
 from fhir_mappers.resources import (
     Condition,
@@ -36,6 +36,7 @@ Owned = TypeVar(
     "Owned", bound=Encounter | Condition | Procedure | ServiceRequest | MedicationRequest | MedicationStatement
 )
 
+_BAD_DATE = "its date is not of the form 2026-03-01"
 _WITHDRAWN = {"refuted", "entered-in-error"}
 _UNCONFIRMED = {"unconfirmed", "provisional", "differential"}
 _OVER = {"inactive", "remission", "resolved"}
@@ -63,6 +64,9 @@ class Chart:
         self.born = times.parse((self.patient.birth_date or "")[:10], self.zone)
         self.died = times.parse_or_date(self.patient.deceased_date_time, self.zone)
         self.set_aside: list[SetAside] = []  # grows as each part is read
+        self._misdated: list[Malformed] = []
+        if self.patient.birth_date and not self.born:
+            self.set_aside.append(SetAside(source_of(self.patient), "its birth date is not of the form 1960-01-15"))
         merged = any(link.type == "replaced-by" for link in self.patient.link)
         self._merged = [Gap(search, "this record was merged into another") for search in _ALL_SEARCHES if merged]
 
@@ -120,25 +124,34 @@ class Chart:
             statuses = {status for concept in given if concept for status in concept.statuses}
             if withdrawn := statuses & _WITHDRAWN:
                 self.set_aside.append(SetAside(source_of(condition), min(withdrawn).replace("-", " ")))
-            else:
+            elif self._can_be_dated(condition):
                 found.append(self._diagnosis(condition, statuses))
         return sorted(found, key=lambda diagnosis: diagnosis.source)
 
     @cached_property
     def unreadable_diagnoses(self) -> frozenset[str]:
         """What the malformed Conditions were about: these can be neither affirmed nor denied."""
+        _ = self.diagnoses
         return self._unreadable("Condition", self.terminology.conditions)
 
     @cached_property
     def unreadable_procedures(self) -> frozenset[str]:
+        _ = self.procedures
         return self._unreadable("Procedure", self.terminology.procedures)
 
     def _unreadable(self, resource_type: str, lists: CodeLists) -> frozenset[str]:
-        codes = (each.code for each in self.record.malformed if each.resource_type == resource_type)
+        codes = (each.code for each in self.record.malformed + self._misdated if each.resource_type == resource_type)
         return frozenset().union(*(self.terminology.names_in(lists, code) for code in codes))
 
     def has_malformed(self, *resource_types: str) -> bool:
-        return any(each.resource_type in resource_types for each in self.record.malformed)
+        return any(each.resource_type in resource_types for each in self.record.malformed + self._misdated)
+
+    def _can_be_dated(self, event: Condition | Procedure) -> bool:
+        if not has_unreadable_date(event):
+            return True
+        self._misdated.append(Malformed(type(event).__name__, source_of(event), _BAD_DATE, event.code))
+        self.set_aside.append(SetAside(source_of(event), _BAD_DATE))
+        return False
 
     @cached_property
     def procedures(self) -> list[Intervention]:
@@ -148,11 +161,11 @@ class Chart:
             if not (names := self.terminology.names_in(self.terminology.procedures, procedure.code)):
                 continue
             source, status = source_of(procedure), plain_status(procedure.status)
-            if status in ("completed", "in-progress"):
+            if status not in ("completed", "in-progress"):
+                self.set_aside.append(SetAside(source, f"not completed ({status[:30] or 'no status'})"))
+            elif self._can_be_dated(procedure):
                 when = performed(procedure, self.born, self.zone)
                 found.append(Intervention(source, names, status, when, self._visit_of(procedure)[0]))
-            else:
-                self.set_aside.append(SetAside(source, f"not completed ({status[:30] or 'no status'})"))
         return sorted(found, key=lambda each: (each.time.start if each.time else -math.inf, each.source))
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import UTC, tzinfo
 
 from fhir_mappers import times
 from fhir_mappers.resources import (
@@ -71,6 +71,15 @@ def performed(p: Procedure, born: When | None, zone: tzinfo) -> When | None:
     if when and when.text[10:19] == "T00:00:00":
         return When(when.start, when.start + DAY - 0.001, when.text[:10])
     return when
+
+
+def has_unreadable_date(event: Condition | Procedure) -> bool:
+    """Taken for undated, an MI of years ago could pass for today's."""
+    if isinstance(event, Condition):
+        given = event.onset_date_time or times.start_of(event.onset_period)
+    else:
+        given = event.performed_date_time or times.start_of(event.performed_period)
+    return bool(given) and times.parse_or_date(given, UTC) is None
 
 
 def due(request: ServiceRequest, zone: tzinfo) -> When | None:

@@ -26,7 +26,7 @@ R = TypeVar("R", bound=ChartResource)
 
 _decode_resource = msgspec.json.Decoder(AnyResource).decode
 _decode_heading = msgspec.json.Decoder(Heading).decode
-_READ_TYPES = {kind.__name__ for kind in get_args(AnyResource)}
+_READ_TYPES = {kind.__name__.lower(): kind.__name__ for kind in get_args(AnyResource)}
 _CHART_TYPES = frozenset(get_args(ChartResource))
 _WITHDRAWN = {"entered-in-error", "cancelled", "refuted"}
 _REVISED = {"amended", "corrected"}
@@ -61,15 +61,17 @@ def decode(raw: bytes | msgspec.Raw) -> AnyResource | Malformed | None:
 
 def _malformed(raw: bytes | msgspec.Raw, problem: str) -> Malformed | None:
     heading = _decode_heading(raw)
-    if not isinstance(heading.resource_type, str):
+    if not isinstance(heading.resource_type, str) or not heading.resource_type:
         raise msgspec.ValidationError
-    if heading.resource_type not in _READ_TYPES:
+    # "condition" is no resource type, but to skip it as one of no interest would read as "no such diagnosis".
+    resource_type = _READ_TYPES.get(heading.resource_type.strip(" .").lower())
+    if resource_type is None:
         return None
     try:
         code = msgspec.json.decode(heading.code, type=Concept)
     except (msgspec.DecodeError, UnicodeDecodeError):
         code = None
-    return Malformed(heading.resource_type, f"{heading.resource_type}/{heading.id}", f"malformed: {problem}", code)
+    return Malformed(resource_type, f"{resource_type}/{heading.id}", f"malformed: {problem}", code)
 
 
 class Record:

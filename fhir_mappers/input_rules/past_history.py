@@ -80,8 +80,9 @@ def _is_earlier_mi(diagnosis: Diagnosis, history: History) -> bool:
 def _may_be_this_mi(diagnosis: Diagnosis, history: History) -> bool:
     if diagnosis.onset:
         return diagnosis.onset.is_vague and diagnosis.onset.end >= history.began
-    of_this_stay = diagnosis.stay is not None and diagnosis.stay is history.episode.stay and diagnosis.active
-    return kind_of(diagnosis.names) is not None and (diagnosis.since is None or of_this_stay)
+    is_active_mi = diagnosis.active and kind_of(diagnosis.names) is not None
+    of_this_stay = diagnosis.stay is not None and diagnosis.stay is history.episode.stay
+    return is_active_mi and (diagnosis.since is None or of_this_stay)
 
 
 def prior_pci(patient: Patient, window: Window) -> Fact | None:

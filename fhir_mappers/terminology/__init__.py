@@ -147,7 +147,7 @@ class Terminology:
 
 def _one_of(known: Mapping[str, Any], name: str, what: str) -> Any:
     if name not in known:
-        close = get_close_matches(name, known, n=1)
+        close = get_close_matches(name.lower(), known, n=1)
         hint = f" Did you mean '{close[0]}'?" if close else ""
         raise InputError(f"The mapping names '{name}', which is not {what}.{hint}")
     return known[name]

@@ -97,6 +97,7 @@ AT_ADMISSION = [
     ("prior_mi", [dx("399211009", 20)], NO),
     ("prior_mi", [dx("mi", "2026")], None),
     ("prior_mi", [dx("mi")], None),
+    ("prior_mi", [dx("mi", **OVER)], YES),
     ("prior_pci", [done("pci", "2019-05-01")], YES),
     ("prior_pci", [done("pci", "2019-05-01", "stay")], YES),  # history, taken in this stay
     ("prior_pci", [done("pci", "2026-02-28T00:00:00Z", "stay")], NO),

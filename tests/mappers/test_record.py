@@ -99,6 +99,8 @@ def test_a_drug_named_through_a_medication():
         ({"verificationStatus": status("Entered-in-error ")}, False),
         ({"verificationStatus": {"text": "Refuted"}}, False),
         ({"onsetPeriod": "malformed"}, None),
+        ({"onsetDateTime": "03/05/2019"}, None),
+        ({"resourceType": "condition"}, None),
     ],
 )
 def test_a_conditions_status(elements, expected):
@@ -108,6 +110,12 @@ def test_a_conditions_status(elements, expected):
 def test_a_malformed_procedure_leaves_open_only_what_it_was_about():
     assert admitted().procedure("pci", 2, status=7).value("in_hospital_pci", "latest") is None
     assert admitted().procedure("echo", 2, status=7).value("in_hospital_pci", "latest") == 0
+
+
+def test_a_date_that_cannot_be_read_is_not_taken_for_none():
+    patient = PatientChart(born="15.01.1960").encounter().condition("stemi", "03/05/2019", "stay")
+    assert patient.procedure("pci", "03/05/2019", "stay").assess().episode is None
+    assert ["not of the form" in reason for reason in patient.reasons()] == [True] * 3
 
 
 def test_a_merged_record_proves_nothing():

@@ -1,6 +1,8 @@
 """Codes against the reference tables that they were taken from, and a site's own codes."""
 
+import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -212,3 +214,12 @@ def test_a_sites_diagnoses_procedures_and_drugs(mapped):
 def test_a_wrong_mapping_is_refused(mapped, mapping, message):
     with pytest.raises(InputError, match=message):
         mapped(mapping)
+
+
+def test_the_manuals_examples(mapped):
+    manual = (Path(__file__).parents[2] / "docs" / "mapping.md").read_text(encoding="utf-8")
+    site = mapped("\n".join(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)[:3]))
+    killip = json.loads(re.findall(r"```json\n(.*?)```", manual, re.DOTALL)[0])
+    patient = admitted(("urn:oid:1.2.3.4.5", "I21.3"), id="123").observe((LOINC, "12904"), 1.4, "mg/dL")
+    patient.resources.append(killip)
+    assert [patient.value(name, terminology=site) for name in ("killip", "creatinine_mg_dl")] == [2, 1.4]

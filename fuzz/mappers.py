@@ -1,0 +1,171 @@
+"""Fuzzes the mappers on one core. Anything but a result or an InputError is a finding.
+
+    pip install atheris
+    python -m fuzz.mappers TARGET [SECONDS]      # decode, times, units, values, assess or mapping
+
+An input that fails is written to the system's temporary folder.
+"""
+
+import contextlib
+import json
+import math
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["fhir_mappers", "models"]):
+    from fhir_mappers import times
+    from fhir_mappers.assessment import assess, moment_of
+    from fhir_mappers.chart import Chart
+    from fhir_mappers.input_rules import RULES
+    from fhir_mappers.record import Record, decode
+    from fhir_mappers.resources import Component, Concept, Quantity, Range
+    from fhir_mappers.terminology import Meaning, Terminology, standard_terminology
+    from fhir_mappers.terminology.observed import OBSERVABLE
+    from fhir_mappers.terminology.site_codes import read_site_codes
+    from fhir_mappers.values import UnusableError, read_value
+    from models.errors import InputError
+    from models.model import Window
+    from models.scores import published_scores
+    from tests.support import charts
+
+OBSERVED = list(OBSERVABLE.values())
+ODD_VALUES = [
+    None, True, 0, -1, 1e308, -1e308, 1e-320, 10**400, "", " ", "#", "#c", "urn:uuid:x", [], {}, [None], [{}],
+    "2026", "2026-03", "2026-03-01", "1850-01-01T00:00:00+23:59", "2999-12-31T23:59:59-23:59", "9999-12-31", "0001",
+    "2026-03-01T00:00:00Z", "2026-03-01T10:00:00", "2026-W09-7", "20260301T10Z", "2026-03-20T10:00:00Z",
+    "Encounter/stay", "Encounter/ed", "EMER", "AMB", "in-progress", "I22.2", "I20.0", "I21.A1", "<", ">=", "35-40%",
+]  # fmt: skip
+MAPPING = b"""[systems]
+"urn:lab" = "http://loinc.org"
+[units]
+S = "/min"
+[[observation]]
+system = "urn:s"
+code = "K"
+input = "killip"
+unit = "1"
+values = { B = 2, C = "III" }
+[[condition]]
+system = "urn:s"
+codes = ["A"]
+means = "stemi"
+"""
+
+
+def full_chart():
+    patient = (
+        charts.admitted("nstemi", 96, deceasedDateTime="2027-01-01").vitals().encounter("ed", -3, 0, "EMER", "stay")
+    )
+    patient.observe("lvef", "35-40%").observe("killip", 2).observe("weight", 80, at="2025-06-01").observe("height", 170)
+    patient.observe("troponin", 50, referenceRange=[{"high": charts.quantity(14, "ng/L")}], issued=patient.time(1))
+    patient.observe("wbc", 8).observe("neutrophil_count", 6).observe("429622005", 1, "mm")
+    patient.condition("shock", 0).condition("heart_failure", during="stay", recordedDate="2026-03-02")
+    patient.condition("mi", onsetAge={"value": 50, "code": "a"}).condition("I63.9", onsetString="in 2019")
+    return patient.procedure("pci", 2, "stay").drug("warfarin", -99).order("echo", 3, occurrenceDateTime="2026-05")
+
+
+CHART = json.dumps(full_chart().bundle()).encode()
+
+
+def assess_whole(raw, terminology=None, as_of="admission"):
+    record = Record()
+    record.add(decode(raw))
+    chart = Chart(record, "p1", terminology or standard_terminology())
+    assessment = assess(chart, moment_of(as_of, chart, 1.8e9), published_scores().values())
+    json.dumps(assessment.to_json(), allow_nan=False)
+    chart.is_dead(assessment.moment)
+    for declared in RULES if assessment.inputs else ():
+        assessment.inputs.fact(declared, Window.LATEST)
+
+
+def fuzz_times(data):
+    text = data.decode(errors="replace")
+    if when := times.parse_or_date(text, times.zone_of(text) or times.UTC):
+        assert math.isfinite(when.start) and when.start <= when.end
+        assert times.iso(when.start) <= times.iso(when.end)
+
+
+def fuzz_units(data):
+    unit = data.decode(errors="replace")
+    for declared in OBSERVED:
+        assert declared.convert(1, unit) in (None, *(round(each, 10) for each in declared.accepted_units.values()))
+
+
+def fuzz_values(data):
+    take = atheris.FuzzedDataProvider(data)
+
+    def quantity():
+        unit = take.PickValueInList([*declared.accepted_units, "", "mm", "ng/L"])
+        return Quantity(take.ConsumeRegularFloat(), take.PickValueInList(["", "<", ">=", "x"]), unit)
+
+    declared = take.PickValueInList(OBSERVED)
+    holder = take.PickValueInList(
+        [
+            lambda: Component(value_string=take.ConsumeBytes(60).decode(errors="replace")),
+            lambda: Component(value_codeable_concept=Concept(text=take.ConsumeUnicodeNoSurrogates(60))),
+            lambda: Component(value_quantity=quantity(), reference_range=(Range(high=quantity()),)),
+            lambda: Component(value_range=Range(quantity(), quantity())),
+            lambda: Component(value_integer=take.ConsumeInt(4)),
+        ]
+    )()
+    with contextlib.suppress(UnusableError):
+        value = read_value(holder, Meaning(declared, unit=declared.unit), standard_terminology()).value
+        assert all(map(declared.is_plausible, value if isinstance(value, tuple) else [value]))
+
+
+def fuzz_assess(data):
+    """Swaps elements of a valid chart, which reaches further than flipping its bytes."""
+    take, bundle = atheris.FuzzedDataProvider(data), json.loads(CHART)
+    places = list(places_in(bundle["entry"]))
+    as_of = take.PickValueInList(["admission", "discharge", "now", "2026-03-01"])
+    while take.remaining_bytes():
+        holder, key = take.PickValueInList(places)
+        other, other_key = take.PickValueInList(places)
+        holder[key] = json.loads(
+            json.dumps(take.PickValueInList(ODD_VALUES) if take.ConsumeBool() else other[other_key])
+        )
+    assess_whole(json.dumps(bundle).encode(), as_of=as_of)
+
+
+def places_in(node):
+    for key, inner in node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ():
+        yield node, key
+        yield from places_in(inner)
+
+
+def fuzz_mapping(data):
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(data)
+        site = read_site_codes(Path(file.name))
+    assess_whole(CHART, Terminology(site))
+
+
+TARGETS = {
+    "decode": (assess_whole, CHART),
+    "times": (fuzz_times, b"2026-03-01T10:00:00.5+01:00"),
+    "units": (fuzz_units, b"mL/min/{1.73_m2}"),
+    "values": (fuzz_values, b">=35,5 - 40 %\0\0"),
+    "assess": (fuzz_assess, bytes(range(40))),
+    "mapping": (fuzz_mapping, MAPPING),
+}
+
+
+def main(name, seconds="60"):
+    target, seed = TARGETS[name]
+
+    def run(data):
+        with contextlib.suppress(InputError):
+            target(data)
+
+    corpus = tempfile.mkdtemp(prefix="heartcard-fuzz-")
+    Path(corpus, "seed").write_bytes(seed)
+    limits = [f"-max_total_time={seconds}", "-timeout=5", f"-max_len={2 * len(seed) + 64}"]
+    atheris.Setup([sys.argv[0], corpus, f"-artifact_prefix={corpus}-", *limits], run)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
