@@ -39,12 +39,15 @@ class Recipe:
     selection: Literal["forward", "chi-squared", "ranking", "importance"]
     learners: tuple[str, ...]
     learner: str  # the one that is saved; "best" chooses inside the folds
+    folds: int = 5
     tiers: tuple[Tier, ...] = ()  # simpler variants, the richest first
     optional: Input | None = None  # each variant also comes without it
     thresholds: tuple[tuple[Input, float], ...] = ()  # inputs that enter as "above this value"
     caps: tuple[tuple[Input, float], ...] = ()
     exclusions: tuple[Exclusion, ...] = ()
     outcome_input: Input | None = None  # the measurement that the outcome is read from
+    positive_from: float | None = None  # the paper's threshold of risk; else Youden's is learnt
+    temporal: bool = False  # the paper tests on its latest patients
     survival: bool = False
     informs_only: bool = False
     caution: str = ""
@@ -92,6 +95,7 @@ STEMI_DEATH = Recipe(
     selection="forward",
     learners=("logistic", "forest", "boosting"),
     learner="logistic",
+    folds=10,
     # A test of the first hours is often missing because the patient died first. Leaving those rows
     # out would teach the model that having a creatinine result is itself good news.
     tiers=(
@@ -128,10 +132,12 @@ LVEF_REDUCED = Recipe(
     selection="chi-squared",
     learners=("logistic",),
     learner="logistic",
+    folds=10,
     optional=inputs.KILLIP,
     thresholds=((inputs.AGE, 75), (inputs.KILLIP, 1)),
     exclusions=(Exclusion(Need(inputs.LVEF, Window.LATEST), *inputs.LVEF.plausible, "LVEF has been measured"),),
     outcome_input=inputs.LVEF,
+    positive_from=0.5,
     informs_only=True,
     caution="Never a reason to skip an echo: in its paper it missed 7 in 10 patients with a reduced LVEF.",
 )
@@ -165,6 +171,7 @@ PCI_DEATH = Recipe(
     selection="ranking",
     learners=("logistic", "forest", "svm", "network"),
     learner="best",
+    temporal=True,
     tiers=(
         Tier("procedure", (*_PCI_BASICS, *_PCI_ROUTINE, *_PCI_BODY, *_PCI_PROCEDURE)),
         Tier("ward", (*_PCI_BASICS, *_PCI_ROUTINE, *_PCI_BODY)),
@@ -215,6 +222,7 @@ CV_DEATH_ECHO = Recipe(
     # The paper needs all eight. Tissue Doppler often goes unreported, so we add a variant without it.
     tiers=(Tier("no-tissue-doppler", (inputs.AGE, inputs.EGFR, *_ECHO[:4])),),
     caps=((inputs.EGFR, 90),),  # Scanlon recorded eGFR only up to 90
+    temporal=True,
     survival=True,
     informs_only=True,
     caution="For research, not for treatment decisions. It assumes that the patient leaves hospital alive.",

@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cds_service.cli.options import Config, ModelName, training_libraries
+from cds_service.cli.table_options import MappingPath, OutFolder, Seed, TablePath
+
+
+def validate(
+    model_name: ModelName,
+    table: TablePath,
+    out: OutFolder,
+    mapping: MappingPath = None,
+    recalibrate: Annotated[
+        bool, typer.Option("--recalibrate", help="Also save, in DIR, a copy with a local intercept and slope.")
+    ] = False,
+    seed: Seed = 0,
+    config: Config = None,
+) -> None:
+    """Test a model on your own patients."""
+    from cds_service.catalog import find_model
+
+    with training_libraries():
+        from models.reports.folder import REPORT, check_folder, protect_model, write_folder
+        from models.reports.model_report import model_report
+        from models.reports.summary import summary
+        from models.tables.reader import open_table
+        from models.training.validate import validate as validate_model
+
+    check_folder(out)
+    protect_model(out, replaces_copy=recalibrate and Path(model_name).resolve() != out.resolve())
+    model = find_model(model_name, config)
+    found, copy = validate_model(model, open_table(table, mapping), seed, recalibrate)
+    write_folder(out, model_report(found), found.metrics, copy.files if copy else {})
+    print("\n".join(summary(found.metrics)).strip())
+    if copy:
+        print(f"\nSaved the recalibrated {copy.id}, version {copy.version}, in {out}.")
+    print(f"\nThe report is {out / REPORT}.")

@@ -1,0 +1,55 @@
+"""The folder that a command leaves behind."""
+
+import json
+import math
+import os
+import re
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from models.atomic import replacing
+from models.errors import InputError
+from models.fitted import DOCUMENT, load_model
+from models.fitted.document import ONNX_NAME
+
+REPORT, METRICS = "report.html", "metrics.json"
+
+
+def check_folder(out: Path) -> None:
+    """Before the long work, so that a bad --out wastes none."""
+    nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"Cannot write to {out}: {nearest} is not a folder that you can write to.")
+
+
+def protect_model(out: Path, replaces_copy: bool = False) -> None:
+    """A trained model's own report is its record, so nothing but training writes over it."""
+    if (out / DOCUMENT).exists() and not (replaces_copy and load_model(out).document.recalibration):
+        raise InputError(f"{out} holds a model and its report, which this would replace. Give another --out.")
+
+
+def write_folder(out: Path, report: str, metrics: Mapping[str, Any], model_files: Mapping[str, bytes] = {}) -> None:
+    """Every file is whole before any takes its place."""
+    files = {**model_files, REPORT: report.encode(), METRICS: json.dumps(_plain(metrics), indent=1).encode() + b"\n"}
+    with ExitStack() as stack:
+        for name, content in files.items():
+            stack.enter_context(replacing(out / name)).write_bytes(content)
+    if DOCUMENT in files:
+        for path in out.iterdir():
+            if re.fullmatch(ONNX_NAME, path.name) and path.name not in files:
+                path.unlink()  # of the model that this one replaces
+
+
+def _plain(value: Any) -> Any:
+    """As strict JSON, where a figure that does not exist is null."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,28 @@
+"""The few lines that `train` and `validate` print."""
+
+from collections.abc import Iterator
+from textwrap import shorten
+
+from models.reports.findings import alerts, findings
+from models.reports.labels import ranking_of
+from models.reports.page import share, with_limits
+from models.training.performance import Json
+
+
+def summary(metrics: Json) -> Iterator[str]:
+    yield from (shorten(note, 400, placeholder=" ...") for note in metrics["notes"])
+    yield ""
+    how = ", cross-validated" if "folds" in metrics else ""
+    yield f"{metrics['model']} on {metrics['n']:,} of {metrics['rows']:,} rows, with {metrics['events']:,} events{how}:"
+    figures = [
+        ranking_of(metrics),
+        ("observed_expected", "Observed/expected"),
+        ("calibration_slope", "Calibration slope"),
+    ]
+    for key, name in [*figures, ("brier", "Brier score")]:
+        yield f"  {name:<18} {with_limits(metrics[key], metrics['intervals'][key]).replace('−', '-')}"
+    for entry in metrics["left_out"]:
+        rate = "" if entry["events"] is None else f" ({share(entry['event_rate'])} with the event)"
+        yield f"  Left out, {entry['n']:,} rows{rate}: {entry['reason']}"
+    yield ""
+    yield from (*alerts(metrics), *findings(metrics))

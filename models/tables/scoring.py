@@ -1,0 +1,103 @@
+"""Adds a model's risk to each row of a table."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from models.errors import InputError
+from models.many_rows import Scored, apply_model, outputs_of
+from models.model import Column, Model
+from models.tables.bad_cells import BadCells
+from models.tables.columns import is_known, name_of
+from models.tables.reader import ROW, Table
+from models.tables.sheet import Sheet
+from models.tables.writer import write_table
+
+
+@dataclass
+class Tally:
+    rows: int = 0
+    notes: Counter[str] = field(default_factory=Counter)  # the rows with no single result, by reason
+    variants: Counter[str] = field(default_factory=Counter)
+    absent: list[str] = field(default_factory=list)
+    bad_cells: BadCells = field(default_factory=BadCells)
+    garbled: bool = False  # some copied text was not UTF-8
+
+
+def absent_inputs(model: Model, sheet: Sheet) -> list[str]:
+    """The model's inputs that the table lacks. It is refused if no row could then get a result."""
+    wanted = list(dict.fromkeys(need.name for variant in model.variants for need in variant.needs))
+    best_case = {
+        need.name: np.array([need.input.reference if sheet.has(need.input) and need.name in wanted else np.nan], float)
+        for need in model.needs
+    }
+    absent = [name for name in wanted if np.isnan(best_case[name][0])]
+    trial = apply_model(model, best_case)
+    if absent == wanted or trial.notes[trial.note[0]].startswith("lacks"):
+        least = [need.name for need in model.variants[-1].needs if need.name in absent]
+        raise InputError(
+            f"{sheet.table.path} lacks columns that {model.id} needs: {', '.join(least)}. "
+            "Rename yours, or name them in a --mapping file."
+        )
+    return absent
+
+
+def score_table(model: Model, table: Table, out: Path, column: str = "risk", details: bool = False) -> Tally:
+    sheet = Sheet(table)
+    outputs = outputs_of(model)
+    if outputs.risk is None and outputs.score is None:
+        raise InputError(f"{model.id} is a definition, with no risk or score to add. Use `heartcard calc`.")
+    if out.exists() and out.samefile(table.path):
+        raise InputError(
+            f"--out is the table itself. Name another file, such as {out.with_stem(out.stem + '-scored')}."
+        )
+    tally = Tally(absent=absent_inputs(model, sheet))
+    curve = [name for name in outputs.details if name.startswith("risk_")]
+
+    def added(scored: Scored) -> Iterator[pl.Series]:
+        yield _numbers(column, scored.exact_risk)
+        if outputs.score is not None and (details or outputs.risk is None):
+            yield _numbers(
+                "score" if column == "risk" else f"{column}_score", np.where(scored.exact, scored.score[0], np.nan)
+            )
+        if details:
+            yield _numbers(f"{column}_low", scored.risk[0])
+            yield _numbers(f"{column}_high", scored.risk[1])
+            for name in curve:
+                yield _numbers(column + name.removeprefix("risk"), scored.details.get(name, scored.exact_risk))
+            names = [None, *(variant.name for variant in model.variants)]
+            yield pl.Series(f"{column}_variant", names, pl.String).gather(scored.variant + 1)
+            yield pl.Series(f"{column}_note", [None, *scored.notes[1:]], pl.String).gather(scored.note)
+        if model.provenance == "simulated":
+            yield pl.repeat("simulated", len(scored.exact), eager=True).alias(f"{column}_provenance")
+
+    def frames() -> Iterator[pl.DataFrame]:
+        for batch in table.batches():
+            values = sheet.read(batch, [need.input for need in model.needs], tally.bad_cells)
+            tally.bad_cells.refuse_misread()
+            scored = apply_model(model, *values)
+            _count(model, scored, tally)
+            new = list(added(scored))
+            if clash := next((series.name for series in new if series.name in table.headers), None):
+                raise InputError(f"{table.path} already has a column '{clash}'. Name the new one with --column.")
+            copied = (batch[h] for h in table.headers if batch[h].dtype == pl.String and not is_known(name_of(h)))
+            tally.garbled |= any("\ufffd" in c.name or c.str.contains("\ufffd", literal=True).any() for c in copied)
+            yield batch.drop(ROW).hstack(new)
+
+    write_table(out, frames())
+    return tally
+
+
+def _numbers(name: str, values: Column) -> pl.Series:
+    return pl.Series(name, values, nan_to_null=True)
+
+
+def _count(model: Model, scored: Scored, tally: Tally) -> None:
+    tally.rows += len(scored.exact)
+    tally.notes += Counter(dict(zip(scored.notes[1:], np.bincount(scored.note)[1:].tolist(), strict=False)))
+    names = [variant.name or "" for variant in model.variants]
+    tally.variants += Counter(dict(zip(names, np.bincount(scored.variant[scored.exact]).tolist(), strict=False)))

@@ -1,0 +1,74 @@
+"""The whole procedure from rows to a model. Each fold repeats all of it, so all of it is measured."""
+
+from dataclasses import dataclass
+
+from models.fitted.assembly import needs_of
+from models.model import Model, Variant
+from models.recipes import Recipe
+from models.training.cohort import Cohort
+from models.training.imputation import imputed
+from models.training.learners import LEARNERS
+from models.training.selection import select
+from models.training.terms import terms_for
+from models.training.tiers import Layout, selected_layouts
+from models.training.tuning import Tuned, tune
+
+BEST = "best"
+_WORTH_THE_OPACITY = 0.005  # in AUC: how far another learner must lead a linear one to be saved in its place
+
+
+@dataclass(frozen=True)
+class Procedure:
+    recipe: Recipe
+    learner: str
+    layouts: tuple[Layout, ...] | None  # None where the inputs are selected
+    seed: int
+
+    def tune(self, learner: str, names: list[str] | tuple[str, ...], cohort: Cohort) -> Tuned:
+        return tune(learner, terms_for(names, cohort, self.recipe), cohort, self.recipe.survival, self.seed)
+
+
+@dataclass(frozen=True)
+class Trained:
+    variants: dict[Layout, Tuned]  # the richest first
+    rivals: dict[str, Tuned]  # every learner that was tried, on the richest variant's inputs
+    selected: list[str]
+
+    @property
+    def richest(self) -> Tuned:
+        return next(iter(self.variants.values()))
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return next(iter(self.variants)).inputs
+
+    def as_model(self, recipe: Recipe, cohort: Cohort) -> Model:
+        """Enough of a model to choose each held-out patient's variant as serving would."""
+        variants = tuple(Variant(needs_of(t.terms, cohort.needs), t.predictor()) for t in self.variants.values())
+        described = {name: getattr(recipe, name) for name in ("id", "title", "outcome", "horizon", "population")}
+        return Model(**described, source=recipe.source, topic=recipe.topic, kinds=recipe.kinds, variants=variants)
+
+
+def fit_model(procedure: Procedure, cohort: Cohort, with_rivals: bool = True) -> Trained:
+    recipe, seed = procedure.recipe, procedure.seed
+    selected = [] if procedure.layouts else select(recipe, cohort, seed)
+    layouts = procedure.layouts or selected_layouts(recipe, cohort, selected)
+    to_fill = list(dict.fromkeys(name for layout in layouts if layout.imputed for name in layout.inputs))
+    filled = imputed(cohort, to_fill, seed)
+
+    def rows_for(layout: Layout) -> Cohort:
+        return filled if layout.imputed else cohort.take(cohort.has_all(layout.inputs), layout.inputs)
+
+    richest, *simpler = layouts
+    tried = recipe.learners if with_rivals or procedure.learner == BEST else (procedure.learner,)
+    rivals = {learner: procedure.tune(learner, richest.inputs, rows_for(richest)) for learner in tried}
+    saved = rivals.get(procedure.learner) or max(
+        rivals.values(), key=lambda tuned: tuned.inner_score + _WORTH_THE_OPACITY * LEARNERS[tuned.learner].is_linear
+    )
+    variants = {richest: saved}
+    settings = None if LEARNERS[saved.learner].is_linear else saved.settings
+    for layout in simpler:
+        rows = rows_for(layout)
+        terms = terms_for(layout.inputs, rows, recipe)
+        variants[layout] = tune(saved.learner, terms, rows, recipe.survival, seed, settings)
+    return Trained(variants, rivals, selected)

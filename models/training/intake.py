@@ -1,0 +1,114 @@
+"""From a table to a cohort, counting every row that is left out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from models import inputs
+from models.errors import InputError
+from models.many_rows import Mask
+from models.model import Column, Need
+from models.tables.bad_cells import BadCells
+from models.tables.cells import as_text
+from models.tables.columns import COMPETING_EVENT, FOLLOW_UP, INDEX_DATE, OUTCOME, PATIENT, SIMULATED
+from models.tables.dates import read_dates
+from models.tables.reader import Table
+from models.tables.sheet import Sheet
+from models.training.cohort import Cohort, Outcomes
+from models.training.performance import Json
+
+_FEWEST_AT_HORIZON = 10
+
+
+@dataclass
+class Intake:
+    table: Table
+    bad_cells: BadCells = field(default_factory=BadCells)
+    left_out: list[Json] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.sheet = Sheet(self.table)
+        self.frame = self.table.read()
+        self.usable = np.ones(self.frame.height, bool)
+
+    @property
+    def is_simulated(self) -> bool:
+        return bool((self.sheet.read(self.frame, [SIMULATED], BadCells()).columns[SIMULATED.name] == 1).any())
+
+    @property
+    def remarks(self) -> list[str]:
+        return [*(str(column) for column in self.bad_cells.columns if not column.is_misread), *self.notes]
+
+    def outcomes(self, meaning: str, horizon: float | None, needs_time: bool = False) -> Outcomes:
+        """Every row's outcome. A row whose outcome cannot be used is left out."""
+        self.sheet.require(OUTCOME, f"1 for {meaning}, else 0")
+        if needs_time:
+            self.sheet.require(FOLLOW_UP, "days to the event or to the last contact")
+        is_timed = needs_time or (horizon is not None and self.sheet.has(FOLLOW_UP))
+        wanted = [OUTCOME, *([FOLLOW_UP, COMPETING_EVENT] if is_timed else [])]
+        values, bad = self.sheet.read(self.frame, wanted, self.bad_cells)
+        self.bad_cells.refuse_misread()
+        event, is_blank = values[OUTCOME.name] == 1, np.isnan(values[OUTCOME.name])
+        outcomes = Outcomes(event)
+        if is_timed:
+            days = values[FOLLOW_UP.name]
+            competing = (values[COMPETING_EVENT.name] == 1) & ~event if self.sheet.has(COMPETING_EVENT) else None
+            outcomes = Outcomes(event, days, competing, horizon)
+            if horizon and not needs_time:
+                is_blank &= ~(days < horizon)  # too recent for a yes or a no: censored, not unknown
+        self.leave_out(is_blank | bad.get(OUTCOME.name, False), "no usable outcome", None)
+        if is_timed:
+            self.leave_out(np.isnan(days) | bad.get(COMPETING_EVENT.name, False), "no usable follow-up", event)
+        return outcomes
+
+    def leave_out(self, rows: Mask, reason: str, event: Mask | None) -> None:
+        rows = rows & self.usable
+        if rows.any():
+            self.left_out.append(left_out_entry(reason, int(rows.sum()), None if event is None else event[rows]))
+            self.usable &= ~rows
+
+    def cohort(self, needs: dict[str, Need], columns: dict[str, Column], outcomes: Outcomes) -> Cohort:
+        """All rows, usable or not, with age and sex for the report where the table has them."""
+        patient = np.arange(self.frame.height)
+        if (keys := self.sheet.cells(self.frame, PATIENT)) is not None:
+            ranks = as_text(keys).str.strip_chars().replace("", None).rank("dense").cast(pl.Float64).to_numpy()
+            patient = np.where(np.isnan(ranks), patient + len(patient) + 1, ranks).astype(np.intp)
+        return Cohort(needs, self.context(map(Need, (inputs.AGE, inputs.SEX))) | columns, outcomes, patient)
+
+    def context(self, needs: Iterable[Need]) -> dict[str, Column]:
+        """Columns that only the report reads, so that a fault in one stops nothing."""
+        found: dict[str, Column] = {}
+        bad_cells = BadCells()
+        for need in needs:
+            if self.sheet.has(need.input):
+                found |= self.sheet.read(self.frame, [need.input], bad_cells).columns
+        for column in bad_cells.columns:
+            if column.is_misread:
+                found.pop(column.declared.name, None)
+                note = f"Column '{column.header}' is not used: most of it is not {column.declared.expected()}."
+                self.notes += [note] * (note not in self.notes)
+        return found
+
+    def dates(self) -> Column | None:
+        cells = self.sheet.cells(self.frame, INDEX_DATE)
+        return None if cells is None else read_dates(cells, self.table.mapping.date_format, self.sheet.style)
+
+
+def left_out_entry(reason: str, count: int, event: Mask | None) -> Json:
+    events = None if event is None else int(event.sum())
+    return {"reason": reason, "n": count, "events": events, "event_rate": None if events is None else events / count}
+
+
+def require_follow_up(outcomes: Outcomes) -> None:
+    if outcomes.days is not None and outcomes.horizon:
+        reached = int((outcomes.days >= outcomes.horizon).sum())
+        if reached < _FEWEST_AT_HORIZON:
+            raise InputError(
+                f"Only {reached} patients were followed for the model's "
+                f"{outcomes.horizon:,.0f} days, and a risk at that "
+                f"time needs at least {_FEWEST_AT_HORIZON}. Check that "
+                f"{FOLLOW_UP.name} is in days, or add earlier patients."
+            )

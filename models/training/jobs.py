@@ -1,0 +1,130 @@
+"""The pieces of a training run that go to joblib. Each gives the same result wherever it runs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from models.fitted.document import VariantRecord
+from models.many_rows import Mask, Rows, apply_model
+from models.model import Column
+from models.training.cohort import Cohort
+from models.training.fitting import Procedure, fit_model
+from models.training.performance import Json
+from models.training.studies import echo, lvef, stemi
+from models.training.studies.study import Split, Study
+from models.training.tuning import Tuned
+
+Progress = Callable[[str, int, int], None]  # what is under way, and how many of its steps are done
+_STUDIES: dict[str, Callable[[Split], Study]] = {
+    "stemi-death": stemi.study,
+    "lvef-reduced": lvef.study,
+    "cv-death-echo": echo.study,
+}
+_ROWS_TO_CHECK = 5000
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    """For one fold's held-out rows. A risk is NaN where the row lacks an input."""
+
+    rows: Rows
+    variants: dict[str, Column]
+    richest: Column
+    positive: Mask
+    curve: dict[str, Column]
+    as_served: Column
+    comparators: dict[str, Column]
+    learner: str
+    inputs: tuple[str, ...]
+    findings: Json
+
+
+@dataclass(frozen=True)
+class FinalResult:
+    variants: tuple[VariantRecord, ...]
+    files: dict[str, bytes]
+    cut_off: float
+    settings: dict[str, Json]  # by learner
+    fitted_on: dict[str, Json]  # by variant
+    findings: Json
+
+
+def run(jobs: Sequence[Callable[[], Any]], progress: Progress) -> list[Any]:
+    # A job travels whole, inside its task. Dask would scatter large arguments, and lose them with a worker.
+    results = []
+    progress("Fitting", 0, len(jobs))
+    for result in Parallel(return_as="generator", batch_size=1)(delayed(_on_one_thread)(job) for job in jobs):
+        results.append(result)
+        progress("Fitting", len(results), len(jobs))
+    return results
+
+
+def _on_one_thread(job: Callable[[], Any]) -> Any:
+    """The order of a sum, and so its last digits, depends on the number of threads."""
+    with threadpool_limits(1):
+        return job()
+
+
+def fold(procedure: Procedure, cohort: Cohort, rows: tuple[Rows, Rows], selected_on_all: list[str]) -> FoldResult:
+    training, test = cohort.take(rows[0]), cohort.take(rows[1])
+    trained = fit_model(procedure, training)
+    model = trained.as_model(procedure.recipe, training)
+    served = apply_model(model, test.columns)
+    richest = _where_complete(trained.richest, test)
+    study = _study(Split(procedure, trained, training, test, selected_on_all))
+    rivals = {learner: _where_complete(tuned, test) for learner, tuned in trained.rivals.items()}
+    return FoldResult(
+        rows=rows[1],
+        variants={name: _where_complete(t, test) for layout, t in trained.variants.items() for name in layout.names},
+        richest=richest,
+        positive=richest >= _cut_off(procedure, trained.richest),
+        curve=served.details,
+        as_served=served.exact_risk,
+        comparators=(rivals if len(rivals) > 1 else {}) | study.risks,
+        learner=trained.richest.learner,
+        inputs=trained.inputs,
+        findings=study.findings,
+    )
+
+
+def final(procedure: Procedure, cohort: Cohort) -> FinalResult:
+    trained = fit_model(procedure, cohort)
+    variants, fitted_on = [], {}
+    files: dict[str, bytes] = {}
+    for number, (layout, tuned) in enumerate(trained.variants.items(), 1):
+        complete = np.flatnonzero(cohort.has_all(layout.inputs))
+        some = cohort.take(complete[:: 1 + len(complete) // _ROWS_TO_CHECK], layout.inputs)
+        record, graph = tuned.saved(layout.names[0], f"model-{number}.onnx" if files else "model.onnx", some.columns)
+        variants.append(record)
+        files |= graph
+        is_imputed = layout.imputed and len(complete) < len(cohort)
+        fitted_on[record.name] = {"fitted_on": len(cohort) if is_imputed else len(complete), "imputed": is_imputed}
+    return FinalResult(
+        variants=tuple(variants),
+        files=files,
+        cut_off=_cut_off(procedure, trained.richest),
+        settings={learner: dict(tuned.settings) for learner, tuned in trained.rivals.items()},
+        fitted_on=fitted_on,
+        findings=_study(Split(procedure, trained, cohort, None, [])).findings,
+    )
+
+
+def _cut_off(procedure: Procedure, tuned: Tuned) -> float:
+    return procedure.recipe.positive_from or tuned.cut_off
+
+
+def _study(split: Split) -> Study:
+    study = _STUDIES.get(split.procedure.recipe.id)
+    return study(split) if study else Study()
+
+
+def _where_complete(tuned: Tuned, cohort: Cohort) -> Column:
+    names = list(dict.fromkeys(term.input for term in tuned.terms))
+    risk, complete = np.full(len(cohort), np.nan), cohort.has_all(names)
+    if complete.any():
+        risk[complete] = tuned.risk(cohort.take(complete, names).columns)
+    return risk

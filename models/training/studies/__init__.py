@@ -1,0 +1,1 @@
+"""What each paper does besides fitting its model: its comparators, its cut-offs, its own validation."""

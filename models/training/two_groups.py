@@ -1,0 +1,59 @@
+"""Tests of two groups' times to an event. With one yes/no covariate, each needs only the counts on each day."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from models.many_rows import Mask
+from models.model import Column
+from models.training.survival import censoring, tally
+
+
+class HazardRatio(NamedTuple):
+    hazard_ratio: float
+    interval: tuple[float, float]
+    p: float
+
+
+def log_rank_p(days: Column, event: Mask, group: Mask) -> float:
+    _, followed, events, events_in_group, leaving_group = tally(days, event, event & group, group)
+    part = leaving_group[::-1].cumsum()[::-1] / followed
+    variance = np.sum(events * part * (1 - part) * (followed - events) / np.maximum(followed - 1, 1))
+    return float(special.chdtrc(1, np.sum(events_in_group - events * part) ** 2 / variance)) if variance else np.nan
+
+
+def hazard_ratio(days: Column, event: Mask, group: Mask, competing: Mask | None = None) -> HazardRatio:
+    """Cox's, with Wald's interval. Given `competing`, Fine and Gray's, with a robust one. Ties are Breslow's."""
+    if not ((event & group).any() and (event & ~group).any()):
+        return HazardRatio(np.nan, (np.nan, np.nan), np.nan)
+    distinct, at = np.unique(days, return_inverse=True)
+    stays = np.zeros(len(days), bool) if competing is None else competing
+    # After a competing event a patient stays at risk, fading as others are lost to follow-up.
+    followed = 1 - censoring(days, event | stays).at(distinct, just_before=True)
+    fading = stays / followed[at]
+
+    def at_risk(members: Mask) -> Column:
+        faded = np.bincount(at, fading * members)
+        return np.asarray(np.bincount(at, members)[::-1].cumsum()[::-1] + followed * (faded.cumsum() - faded))
+
+    inside, outside, events = at_risk(group), at_risk(~group), np.bincount(at, event)
+    beta = 0.0
+    for _ in range(50):
+        total = outside + inside * np.exp(beta)
+        mean = inside * np.exp(beta) / total
+        information = max(events @ (mean * (1 - mean)), 1e-12)
+        beta += np.clip(((event & group).sum() - events @ mean) / information, -0.5, 0.5)
+
+    error = information**-0.5
+    if competing is not None:
+
+        def exposure(amount: Column) -> Column:
+            """Each patient's weighted sum of `amount` over the days on which they are at risk."""
+            later = np.cumsum(followed * amount)
+            return np.asarray(amount.cumsum()[at] + fading * (later[-1] - later[at]))
+
+        expected = np.exp(beta * group) * (group * exposure(events / total) - exposure(mean * events / total))
+        error = np.linalg.norm(event * (group - mean[at]) - expected) / information
+    low, high = np.exp(np.clip(beta + 1.96 * error * np.array([-1, 1]), -50, 50))
+    return HazardRatio(float(np.exp(beta)), (low, high), float(2 * special.ndtr(-abs(beta / error))))

@@ -1,0 +1,144 @@
+"""`heartcard validate`: an existing model on a table, exactly as it would be served."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from models.errors import InputError
+from models.fitted import FittedModel
+from models.many_rows import Mask, Scored, apply_model, outputs_of
+from models.model import Model
+from models.recipes import RECIPES, Recipe
+from models.tables.reader import Table
+from models.tables.scoring import absent_inputs
+from models.training.appraisal import GRACE, Appraisal, appraise, beside_grace, heading, is_over_time, model_inputs
+from models.training.cohort import Cohort
+from models.training.explain import explain
+from models.training.fingerprint import share_seen
+from models.training.intake import Intake, require_follow_up
+from models.training.performance import FEWEST_TO_MEASURE, Json, counted, measure
+from models.training.recalibration import recalibrate
+
+_MOST_REASONS = 12
+_ALL_BUT_A_FEW = 0.9
+
+
+def validate(
+    model: Model, table: Table, seed: int = 0, local_copy: bool = False
+) -> tuple[Appraisal, FittedModel | None]:
+    """With `local_copy`, also the model with an intercept and a slope fitted to this table."""
+    intake, over_time = Intake(table), is_over_time(model)
+    whole, scored = scored_cohort(model, intake, model.horizon_days, f"{model.outcome} {model.horizon}")
+    known, names = whole.take(intake.usable), model_inputs(model)
+    prints = model.document.training.fingerprints if isinstance(model, FittedModel) else ()
+    seen = max((share_seen(each, known, names) for each in prints), default=0.0)
+
+    leave_out_unscored(intake, scored, whole)
+    given = intake.usable.copy()
+    is_range, ranges = given & ~scored.exact, None
+    if is_range.any():
+        both = whole.take(given, ())
+        ranges = counted(whole.outcomes.take(is_range), over_time) | {
+            "mean_risk": scored.risk[:, is_range].mean(axis=1),
+            "low": measure(scored.risk[0, given], both, over_time),
+            "high": measure(scored.risk[1, given], both, over_time),
+        }
+    on_exact = ranges is None or _fewer_of_either(whole, given & scored.exact) >= FEWEST_TO_MEASURE
+    if on_exact:
+        intake.leave_out(is_range, "only a range, which is reported at both its ends", whole.outcomes.label)
+    rows = intake.usable
+    if rows.any():
+        require_follow_up(whole.outcomes.take(rows))
+    if (found := _fewer_of_either(whole, rows)) < FEWEST_TO_MEASURE:
+        raise InputError(
+            f"Too few events to validate: {rows.sum():,} of {len(rows):,} rows get "
+            "a risk, and the rarer outcome occurs "
+            f"in {found} of them. At least {FEWEST_TO_MEASURE} are needed, and 100 for a firm answer."
+        )
+
+    cohort, risk = whole.take(rows), scored.risk[0, rows]
+    cut_off = threshold_of(model)
+    curve = {name: column[rows] for name, column in scored.details.items() if on_exact}
+    evaluation = "training rows" if seen >= _ALL_BUT_A_FEW else "partly training rows" if seen else "external"
+    metrics = heading(model, intake, evaluation, seed)
+    metrics |= appraise(risk, cohort, curve, None if cut_off is None else risk >= cut_off, over_time, seed)
+    grace, beside = beside_grace(model, risk, cohort, seed)
+    commonest = int(np.bincount(scored.variant[rows]).argmax())
+    shap = (
+        explain(model, commonest, cohort, seed)
+        if on_exact and scored.exact[rows & (scored.variant == commonest)].any()
+        else None
+    )
+    metrics |= {
+        "own_training_rows": bool(seen),
+        "share_of_training_rows": round(seen, 2),
+        "measured_at": "exact risks" if on_exact else "the low end of each range",
+        "cut_off": cut_off,
+        "left_out": intake.left_out,
+        "notes": intake.remarks,
+        "ranges": ranges,
+        "variants": _by_variant(model, scored, whole, intake),
+        "grace": beside,
+        "shap": shap and shap.importance,
+        "shap_variant": model.variants[commonest].name,
+    }
+    copy = None
+    if local_copy:
+        if not on_exact:
+            raise InputError("Too few rows have one risk, not a range, to recalibrate on. Add the missing inputs.")
+        copy, metrics["recalibration"] = recalibrate(model, risk, cohort, known, intake.is_simulated, seed)
+    return Appraisal(model, cohort, risk, metrics, shap, grace), copy
+
+
+def scored_cohort(
+    model: Model, intake: Intake, horizon: float | None, meaning: str, needs_time: bool = False
+) -> tuple[Cohort, Scored]:
+    """Every row of the table, and the model's result for it."""
+    if outputs_of(model).risk is None:
+        raise InputError(f"{model.id} gives no probability, so there is none to compare with what happened.")
+    if (recipe := _recipe_of(model)) and recipe.outcome_input:
+        # A card gives way to the measured value. Here that value is what the model is tested against.
+        model = replace(
+            model, exclusions=tuple(e for e in model.exclusions if e.need.input is not recipe.outcome_input)
+        )
+    outcomes = intake.outcomes(meaning, horizon, needs_time)
+    if absent := absent_inputs(model, intake.sheet):
+        intake.notes.append(f"The table has no column for: {', '.join(absent)}.")
+    values = intake.sheet.read(intake.frame, [need.input for need in model.needs], intake.bad_cells)
+    intake.bad_cells.refuse_misread()
+    context = intake.context(GRACE.needs)
+    cohort = intake.cohort({need.name: need for need in model.needs}, context | values.columns, outcomes)
+    return cohort, apply_model(model, *values)
+
+
+def leave_out_unscored(intake: Intake, scored: Scored, cohort: Cohort) -> None:
+    unscored = ~scored.has_result & intake.usable
+    sizes = np.bincount(scored.note[unscored])
+    for note in np.argsort(-sizes, kind="stable")[:_MOST_REASONS]:
+        intake.leave_out(unscored & (scored.note == note), scored.notes[note], cohort.outcomes.label)
+    intake.leave_out(unscored, "other missing or implausible inputs", cohort.outcomes.label)
+
+
+def threshold_of(model: Model) -> float | None:
+    recipe = _recipe_of(model)
+    return (
+        (model.document.higher_risk_from or recipe.positive_from) if isinstance(model, FittedModel) and recipe else None
+    )
+
+
+def _recipe_of(model: Model) -> Recipe | None:
+    return RECIPES.get(model.document.recipe or "") if isinstance(model, FittedModel) else None
+
+
+def _fewer_of_either(cohort: Cohort, rows: Mask) -> int:
+    return cohort.outcomes.take(rows).fewer_of_either if rows.any() else 0
+
+
+def _by_variant(model: Model, scored: Scored, cohort: Cohort, intake: Intake) -> Json:
+    found = {}
+    for position, variant in enumerate(model.variants):
+        rows = intake.usable & (scored.variant == position)
+        if variant.name and rows.any():
+            measured = measure(scored.risk[0, rows], cohort.take(rows, ()), is_over_time(model))
+            found[variant.name] = {"inputs": [need.name for need in variant.needs], **measured}
+    return found
