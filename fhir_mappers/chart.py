@@ -83,7 +83,7 @@ class Chart:
 
     def is_complete(self, search: str) -> bool:
         """Whether finding nothing means that there is nothing."""
-        return all(gap.search != search for gap in self.gaps)
+        return search not in [gap.search for gap in self.gaps]
 
     def has_every_reading(self, declared: Input) -> bool:
         """The first or the latest value may lie on a page that was not read. Arrival dates them all."""
@@ -235,7 +235,8 @@ class Chart:
         """By Encounter, and by each Condition that an Encounter lists as its diagnosis."""
         visits: dict[str, tuple[Stay, When | None]] = {}
         for stay in self.stays:
-            for encounter, _, end in stay.visits:
+            for visit in stay.visits:
+                encounter, end = visit.encounter, visit.end
                 visits[source_of(encounter)] = stay, end
                 for listed in encounter.diagnosis:
                     visits.setdefault(f"Condition/{self.references.id_of(listed.condition, Condition)}", (stay, end))

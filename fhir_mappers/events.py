@@ -1,8 +1,9 @@
 """Diagnoses, procedures, orders and drugs, as the chart holds them once their codes and dates are read."""
 
 import re
-from dataclasses import dataclass
 from datetime import UTC, tzinfo
+
+from msgspec import Struct
 
 from fhir_mappers import times
 from fhir_mappers.resources import (
@@ -22,8 +23,7 @@ from fhir_mappers.times import DAY, YEAR, When
 _YEAR_IN_TEXT = re.compile(r"\b(19|20|21)\d\d\b")
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Diagnosis:
+class Diagnosis(Struct, frozen=True, eq=False):
     source: str
     names: frozenset[str]  # of the lists in conditions.toml
     code: Concept | None = None
@@ -48,8 +48,7 @@ class Diagnosis:
         return self.encounter_end or self.stay.end or times.at(min(now, self.stay.lasts_until))
 
 
-@dataclass(frozen=True, slots=True)
-class Intervention:
+class Intervention(Struct, frozen=True):
     """A procedure, an order for one, or a drug."""
 
     source: str

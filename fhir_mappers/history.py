@@ -84,10 +84,11 @@ class History:
 
     def settle(self, diagnoses: Iterable[Diagnosis], *names: str) -> Fact | None:
         """Yes for a confirmed one of these; no only if there is none and none can have been missed."""
-        candidates = list(diagnoses)
-        if confirmed := next((diagnosis for diagnosis in candidates if diagnosis.confirmed), None):
-            return found(confirmed.source, confirmed.onset or confirmed.recorded)
-        in_doubt = candidates or not self.chart.unreadable_diagnoses.isdisjoint(names)
+        in_doubt = not self.chart.unreadable_diagnoses.isdisjoint(names)
+        for diagnosis in diagnoses:
+            if diagnosis.confirmed:
+                return found(diagnosis.source, diagnosis.onset or diagnosis.recorded)
+            in_doubt = True
         return None if in_doubt or not self.chart.is_complete("Condition") else ABSENT
 
     def ever(self, window: Window, *names: str) -> Fact | None:

@@ -18,6 +18,8 @@ from models.icd_codes import icd10_cm_forms
 from models.input_types import Bounds, Input, tidy
 from models.model import Window
 
+_DERIVED = {inputs.LVEF, *DERIVATIONS}
+
 
 def observed_for(declared: Input) -> set[Input]:
     """The Observations that an input can come from."""
@@ -61,8 +63,10 @@ class InputsAsOf:
         return ruled
 
     def _measured_or_derived(self, declared: Input, window: Window) -> Fact | None:
+        derived = self._derived(declared, window) if declared in _DERIVED else None
+        if declared not in self.history.chart.observations:
+            return derived
         exact, bound = self._measured(declared, window)
-        derived = self._derived(declared, window)
         if derived and (exact is None or self._is_fresher(derived, exact, window)):
             exact = derived
         if bound is None or exact is None:
@@ -88,9 +92,9 @@ class InputsAsOf:
     def _derived(self, declared: Input, window: Window) -> Fact | None:
         if declared is inputs.LVEF:
             return self._lvef_from_limits(window)
-        derivation = DERIVATIONS.get(declared)
-        sources = derivation and self._sources(derivation, window)
-        if not derivation or not sources:
+        derivation = DERIVATIONS[declared]
+        sources = self._sources(derivation, window)
+        if not sources:
             return None
         values = [fact.value for fact in sources if not isinstance(fact.value, Bounds)]
         if not all(map(Input.is_plausible, derivation.sources, values)):  # a birth date can give any age

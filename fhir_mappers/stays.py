@@ -1,14 +1,12 @@
 """Encounters joined into hospital stays."""
 
-import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import tzinfo
-from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fhir_mappers import times
 from fhir_mappers.references import References
@@ -26,32 +24,26 @@ _HOSPITAL_CLASSES = {"IMP", "EMER", "ACUTE", "NONAC", "OBSENC", "SS", "I", "E", 
 _EMERGENCY_CLASSES = {"EMER", "E", "EMERGENCY"}
 _CLINIC_CLASSES = {"AMB", "HH", "VR", "FLD", "PRENC", "O", "OUTPATIENT", "AMBULATORY", "WELLNESS"}
 _OPEN = {"arrived", "triaged", "in-progress", "onleave", "unknown", ""}
-_ARRIVALS = ("emergency", "admission", "other")
 NEVER_HAPPENED = {"planned", "cancelled", "entered-in-error"}
 
 
-class Visit(NamedTuple):
+class Visit:
     """One Encounter, timed."""
 
-    encounter: Encounter
-    start: When
-    end: When | None
+    __slots__ = ("encounter", "end", "in_hospital", "is_open", "setting", "start")
 
-    @property
-    def setting(self) -> str:
-        return self.encounter.setting.code.strip().upper() if self.encounter.setting else ""
-
-    @property
-    def is_open(self) -> bool:
-        return self.end is None and plain_status(self.encounter.status) in _OPEN
+    def __init__(self, encounter: Encounter, start: When, end: When | None) -> None:
+        self.encounter, self.start, self.end = encounter, start, end
+        self.setting = encounter.setting.code.strip().upper() if encounter.setting else ""
+        self.is_open = end is None and plain_status(encounter.status) in _OPEN
+        self.in_hospital = self._is_in_hospital()
 
     @property
     def ended_in_death(self) -> bool:
         details = self.encounter.hospitalization
         return bool(details and details.discharge_disposition and details.discharge_disposition.codes & {"exp", "DIED"})
 
-    @property
-    def in_hospital(self) -> bool:
+    def _is_in_hospital(self) -> bool:
         """The class alone cannot tell: MIMIC's stays are "ambulatory", and Epic's classes are local."""
         if self.setting in _HOSPITAL_CLASSES or self.ended_in_death:
             return True
@@ -72,8 +64,7 @@ class Visit(NamedTuple):
         return self.start.start
 
 
-@dataclass(frozen=True, eq=False)
-class Stay:
+class Stay(Struct, frozen=True, eq=False):
     visits: tuple[Visit, ...]  # by start
     start: When
     end: When | None
@@ -85,7 +76,7 @@ class Stay:
         tops = [visit for visit in self.visits if visit.encounter.part_of is None and visit.in_hospital]
         return (tops or self.visits)[-1].encounter
 
-    @cached_property
+    @property
     def lasts_until(self) -> float:
         if self.end:
             return self.end.end
@@ -165,11 +156,12 @@ def find_stays(visits: Iterable[Visit], references: References) -> list[Stay]:
 def _number_runs(visits: list[Visit]) -> list[int]:
     """Gives one number to the visits that overlap, or follow each other closely."""
     runs, run = [], -1
-    reach = dict.fromkeys(_ARRIVALS, -math.inf)
+    reach: dict[str, float] = {}
     for visit in visits:
-        if visit.start.start > reach[_arrival(visit)] + JOINED_WITHIN:
-            run, reach = run + 1, dict.fromkeys(_ARRIVALS, -math.inf)
-        reach = {arrival: max(until, _reach_for(arrival, visit)) for arrival, until in reach.items()}
+        if not reach or visit.start.start > reach[_arrival(visit)] + JOINED_WITHIN:
+            run, reach = run + 1, _reaches(visit)
+        else:
+            reach = {arrival: max(until, reach[arrival]) for arrival, until in _reaches(visit).items()}
         runs.append(run)
     return runs
 
@@ -180,16 +172,20 @@ def _arrival(visit: Visit) -> str:
     return "admission" if visit.setting in _HOSPITAL_CLASSES and visit.encounter.part_of is None else "other"
 
 
-def _reach_for(arrival: str, earlier: Visit) -> float:
-    """Nobody comes to the emergency department days into a stay, or is admitted weeks into one: it was never closed."""
-    if arrival == "other" or not earlier.is_open:
-        return earlier.reach
-    may_be_a_ward = arrival == "admission" and earlier.setting in _HOSPITAL_CLASSES
-    longest = LONGEST_OPEN_BEFORE_ADMISSION if may_be_a_ward else LONGEST_OPEN_EMERGENCY
-    return min(earlier.reach, earlier.start.start + longest)
+def _reaches(earlier: Visit) -> dict[str, float]:
+    """Until when a later Encounter is of the same stay, by how its patient arrived."""
+    emergency = admission = other = earlier.reach
+    if earlier.is_open:
+        # Nobody comes to the emergency department days into a stay, or is admitted weeks into one: it was never closed.
+        emergency = min(other, earlier.start.start + LONGEST_OPEN_EMERGENCY)
+        may_be_a_ward = earlier.setting in _HOSPITAL_CLASSES
+        admission = min(other, earlier.start.start + LONGEST_OPEN_BEFORE_ADMISSION) if may_be_a_ward else emergency
+    return {"emergency": emergency, "admission": admission, "other": other}
 
 
 def _stay(visits: list[Visit], parents: dict[str, str]) -> Stay:
+    if len(visits) == 1:
+        return Stay((visits[0],), visits[0].start, visits[0].end, visits[0].is_open, visits[0].in_hospital)
     hospital = [visit for visit in visits if visit.in_hospital]
     # A date alone stands for midnight, so an Encounter with a time on that day says better when it began.
     start = next((v.start for v in visits if v.start.has_clock_time and v.start.start <= visits[0].start.end), None)
