@@ -159,6 +159,16 @@ class Settings(Section):
     def database_file(self) -> Path | None:
         return Path(self.database.removeprefix(_SQLITE)) if self.database.startswith(_SQLITE) else None
 
+    def with_mapping(self, path: Path | None) -> Self:
+        """A mapping file from the command line replaces every one in the settings."""
+        ehrs = tuple(ehr.model_copy(update={"mapping": None}) for ehr in self.ehr)
+        return self.model_copy(update={"mapping": path, "ehr": ehrs}) if path else self
+
+    def mapping_for(self, ehr: EhrSettings | None) -> Path | None:
+        """Files name no EHR, so they are taken to come from the only one."""
+        ehr = ehr or (self.ehr[0] if len(self.ehr) == 1 else None)
+        return (ehr and ehr.mapping) or self.mapping
+
     def with_every_model(self) -> Self:
         return self.model_copy(update={"cards": self.cards.model_copy(update={"disabled_models": frozenset()})})
 
@@ -181,7 +191,8 @@ def load_settings(path: Path | None, environment: Mapping[str, str] = os.environ
         keys = variable.removeprefix(ENVIRONMENT_PREFIX).lower().split("__")
         if variable.startswith(ENVIRONMENT_PREFIX) and keys[0] in Settings.model_fields:
             try:
-                _override(values, keys, json.loads(text) if text.startswith(("[", "{")) else text)
+                is_list = text.startswith(("[", "{")) and not variable.endswith("SECRET")
+                _override(values, keys, json.loads(text) if is_list else text)
             except (ValueError, LookupError, TypeError, AttributeError):
                 raise InputError(f"{variable} names no setting, or its list is not valid JSON.") from None
     try:

@@ -1,7 +1,6 @@
 """What a command needs of a site, from its settings."""
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
@@ -19,8 +18,8 @@ if TYPE_CHECKING:
 TOKEN_VARIABLE = "HEARTCARD_FHIR_TOKEN"
 
 
-def terminology_for(settings: Settings, ehr: EhrSettings | None = None, mapping: Path | None = None) -> Terminology:
-    path = mapping or (ehr and ehr.mapping) or settings.mapping
+def terminology_for(settings: Settings, ehr: EhrSettings | None = None) -> Terminology:
+    path = settings.mapping_for(ehr)
     return Terminology(read_site_codes(path)) if path else standard_terminology()
 
 

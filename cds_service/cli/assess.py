@@ -37,8 +37,7 @@ def assess(
 
     if bool(paths) == bool(fhir_base):
         raise InputError("Give either files, or --fhir-base URL with --patient ID.")
-    settings = load_settings(config)
-    settings = settings.model_copy(update={"mapping": mapping}) if mapping else settings
+    settings = load_settings(config).with_mapping(mapping)
     models, now = site_lineup(settings).shown, time.time()
     if fhir_base:
         chart = _from_server(fhir_base, patient, as_of, list(models.values()), settings, now)
@@ -59,8 +58,7 @@ def _from_files(paths: list[Path], patient: str | None, settings: "Settings") ->
     from fhir_mappers.chart import Chart
 
     record = read_record(paths)
-    only_ehr = settings.ehr[0] if len(settings.ehr) == 1 and not settings.mapping else None
-    return Chart(record, patient_in(record, patient), terminology_for(settings, only_ehr), zone=settings.timezone)
+    return Chart(record, patient_in(record, patient), terminology_for(settings), zone=settings.timezone)
 
 
 def _from_server(

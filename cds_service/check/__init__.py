@@ -1,0 +1,1 @@
+"""heartcard check: what an EHR offers, and what heartcard cannot map."""

@@ -1,0 +1,66 @@
+"""What a check found, as JSON and for a terminal."""
+
+from typing import Any
+
+from cds_service.check.coverage import Coverage
+from cds_service.check.probes import Probe
+from cds_service.cli.printing import print_table, say
+
+_MOST_LISTED = 25
+_STATUSES = ("computed", "range", "incomplete", "not-applicable")
+
+
+def as_json(source: str, probes: list[Probe], coverage: Coverage | None) -> dict[str, Any]:
+    document: dict[str, Any] = {"source": source, "probes": [probe._asdict() for probe in probes]}
+    if coverage is None:
+        return document
+    return document | {
+        "patients": coverage.patients,
+        "episodes": coverage.episodes,
+        "inputs": [
+            {"input": name, "episodes": coverage.found[name], "readings": coverage.readings[name]}
+            for name in coverage.input_names
+            if coverage.episodes or coverage.readings[name]
+        ],
+        "results": [
+            {"model": model, **{status: coverage.results[model, status] for status in _STATUSES}}
+            for model in dict.fromkeys(model for model, _ in coverage.results)
+        ],
+        "failed_searches": [
+            {"search": s, "patients": n, "reason": r} for (s, r), n in coverage.failed_searches.items()
+        ],
+        "set_aside": [{"what": w, "count": n, "reason": r} for (w, r), n in coverage.set_aside.most_common()],
+        "unmapped": [
+            {
+                "count": each.count,
+                "type": each.resource_type,
+                "system": each.system,
+                "code": each.code,
+                "name": each.name[:60],
+                "unit": each.unit,
+                "looks_like": each.guess.name if each.guess else "",
+            }
+            for each in coverage.unmapped.commonest()
+        ],
+    }
+
+
+def print_report(report: dict[str, Any]) -> None:
+    say(report["source"], "bold")
+    for probe in report["probes"]:
+        say(f"{'ok    ' if probe['ok'] else 'FAILED'} {probe['what']}: {probe['detail']}", "" if probe["ok"] else "red")
+    if "patients" in report:
+        say(f"Patients sampled: {report['patients']}. With an acute coronary episode: {report['episodes']}.")
+    titles = {
+        "inputs": "Inputs: the episodes that have one when a model needs it, and the usable readings at any time",
+        "results": "Results, by status",
+        "failed_searches": "Searches that failed",
+        "set_aside": "Set aside",
+        "unmapped": "Unmapped codes",
+    }
+    for key, title in titles.items():
+        if rows := report.get(key):
+            listed = rows if key == "inputs" else rows[:_MOST_LISTED]
+            say(f"\n{title}" + f" (the first {len(listed)} of {len(rows)}; --json has all)" * (listed != rows), "bold")
+            print_table(list(rows[0]), [list(row.values()) for row in listed])
+    say()

@@ -1,0 +1,65 @@
+import pytest
+
+from cds_service.settings import load_settings
+from models.errors import InputError
+from tests.support.cli import heartcard
+
+EHR = '[[ehr]]\nfhir_base = "https://ehr.example.org/fhir"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("databse = 1", "databse: unknown key"),
+        (f"{EHR}jwks = 1", "ehr.0.jwks: unknown key"),
+        ('public_url = "http://cds.example.org"', "must be an https address"),
+        ('public_url = "http://127.0.0.1@cds.example.org"', "must be an https address"),
+        (f'{EHR}issuer = "x"', "go together"),
+        (EHR * 2, "could not be told apart"),
+        ('database = "mysql://x"', "must be sqlite"),
+        ('database = "sqlite:///:memory:"', "must be sqlite"),
+        ('timezone = "Mars/Olympus"', "timezone"),
+        ('units.creatinine_mg_dl = "kg"', "can be shown in mg/dL or umol/L"),
+        ('cards.disabled_cards = ["bleding"]', "'bleeding'"),
+        ("port = ", "not valid TOML"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, text, cause):
+    (tmp_path / "site.toml").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        load_settings(tmp_path / "site.toml", {})
+
+
+def test_the_environment_overrides_any_key_and_paths_are_beside_the_file(tmp_path):
+    (tmp_path / "site.toml").write_text(f"\ufeffport = 1\r\n{EHR}", encoding="utf-8")
+    environment = {
+        "HEARTCARD_PORT": "2",
+        "HEARTCARD_LIMITS__DEADLINE_SECONDS": "0.5",
+        "HEARTCARD_CARDS__DISABLED_MODELS": '["mehran"]',
+        "HEARTCARD_EHR__0__SMART_CLIENT_SECRET": "[s3cret",
+        "HEARTCARD_EHR__1__FHIR_BASE": "https://other.example.org/",
+    }
+    settings = load_settings(tmp_path / "site.toml", environment)
+    assert (settings.port, settings.limits.deadline_seconds, settings.cards.disabled_models) == (2, 0.5, {"mehran"})
+    assert (settings.ehr[0].smart_client_secret.get_secret_value(), "s3cret" in repr(settings)) == ("[s3cret", False)
+    assert settings.ehr[1].fhir_base == "https://other.example.org"
+    assert (settings.database_file, settings.key_file.parent) == (tmp_path / "heartcard.db", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('public_url = "https://cds.example.org"', "no [[ehr]]"),
+        (EHR, "public_url"),
+        (f'public_url = "https://a.example"\nmapping = "absent.toml"\n{EHR}', "absent.toml"),
+        (f'public_url = "https://a.example"\ncards.lead_model = "grace"\n{EHR}', "the model 'grace'"),
+        (
+            f'public_url = "https://a.example"\ndatabase = "sqlite:///no/such/folder.db"\n{EHR}',
+            "database cannot be opened",
+        ),
+    ],
+)
+def test_serve_refuses_to_start(tmp_path, text, cause):
+    (tmp_path / "heartcard.toml").write_text(text)
+    done = heartcard("serve", cwd=tmp_path)
+    assert (done.returncode, cause in done.stderr, "Traceback" in done.stderr) == (2, True, False)
