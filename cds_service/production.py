@@ -9,13 +9,21 @@ import time
 from typing import Any
 
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 
+from cds_service.logs import log, log_as_json
 from cds_service.settings import Settings
 from cds_service.store.database import Database
 from cds_service.store.retention import purge
 
 _SPARE_THREADS = 16  # free for other calls when every EHR has stalled
 _PURGE_SECONDS = 600
+
+
+class JsonLogger(Logger):  # type: ignore[misc]
+    def setup(self, cfg: Any) -> None:
+        super().setup(cfg)
+        log_as_json()
 
 
 class Server(BaseApplication):  # type: ignore[misc]
@@ -30,14 +38,13 @@ class Server(BaseApplication):  # type: ignore[misc]
         for name, value in gunicorn_options(self._settings).items():
             self.cfg.set(name, value)
         self.cfg.set("on_exit", lambda _: shutil.rmtree(self._metrics, ignore_errors=True))
-        self.cfg.set("post_worker_init", _keep_requests_out_of_the_log)
+        self.cfg.set("logger_class", JsonLogger)
 
     def load(self) -> Any:
-        from cds_service import telemetry
+        # In the worker, so that the metrics' library finds its folder in the environment.
         from cds_service.service import Service
         from cds_service.web import create_app
 
-        telemetry.log_as_json()
         service = Service(self._settings, Database(self._settings.database))
         threading.Thread(target=_keep_purging, args=(service.database, self._settings), daemon=True).start()
         return create_app(service)
@@ -56,17 +63,7 @@ def gunicorn_options(settings: Settings) -> dict[str, Any]:
     }
 
 
-def _keep_requests_out_of_the_log(worker: Any) -> None:
-    """A worker's warnings quote the request line, which can hold an authorization code."""
-    from cds_service.telemetry import JsonLines
-
-    for handler in worker.log.error_log.handlers:
-        handler.setFormatter(JsonLines())
-
-
 def _keep_purging(database: Database, settings: Settings) -> None:
-    from cds_service.telemetry import log
-
     while True:
         try:
             purge(database, settings.retention_days, time.time())

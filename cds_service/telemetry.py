@@ -1,11 +1,7 @@
-"""Logs and metrics. They hold routes, counts and timings: never an id, a value, a token or a FHIR address."""
+"""What is counted and logged of each request."""
 
-import json
-import logging
 import os
 import time
-import traceback
-from pathlib import Path
 
 from flask import Flask, Response, g, request
 from prometheus_client import (
@@ -18,9 +14,7 @@ from prometheus_client import (
     multiprocess,
 )
 
-from fhir_mappers import times
-
-log = logging.getLogger("heartcard")
+from cds_service.logs import log
 
 _SECONDS = Histogram(
     "heartcard_request_seconds",
@@ -30,28 +24,6 @@ _SECONDS = Histogram(
 )
 _CARDS = Counter("heartcard_cards", "Cards shown", ["hook", "indicator"])
 _GAPS = Counter("heartcard_failed_searches", "FHIR searches that did not return everything", ["search"])
-
-
-class JsonLines(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        line = {"time": times.iso(record.created), "level": record.levelname.lower()}
-        if record.name == log.name:
-            line |= {"event": record.getMessage(), **getattr(record, "fields", {})}
-        else:
-            # A library fills its message with whatever it was handling, so only the template is kept.
-            line |= {"logger": record.name, "event": str(record.msg) if record.args else record.funcName}
-        if record.exc_info and record.exc_info[1]:
-            frames = traceback.extract_tb(record.exc_info[2])
-            line["error"] = type(record.exc_info[1]).__name__  # its text may quote the chart
-            line["at"] = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames[:-9:-1])
-        return json.dumps(line)
-
-
-def log_as_json(level: int = logging.INFO) -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(JsonLines())
-    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    log.setLevel(level)
 
 
 def count_failed_search(search: str) -> None:

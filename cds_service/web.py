@@ -6,6 +6,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from cds_service import telemetry
 from cds_service.hooks.routes import hooks_blueprint, json_response
+from cds_service.logs import log
 from cds_service.service import Service
 from cds_service.smart.routes import smart_blueprint
 from cds_service.store.activations import change_count
@@ -61,7 +62,7 @@ def _refusal(error: HTTPException) -> Response:
 
 def _failure(error: Exception) -> Response:
     """Never an empty list of cards, which would read as "no risk"."""
-    telemetry.log.error("failure", exc_info=error)
+    log.error("failure", exc_info=error)
     if isinstance(error, sqlalchemy.exc.OperationalError | sqlalchemy.exc.TimeoutError):
         response = json_response({"error": "The database cannot be used just now, so nothing was assessed."}, 503)
         response.headers["Retry-After"] = "1"

@@ -24,8 +24,8 @@ def demo(
     from werkzeug.serving import make_server
 
     from cds_service.demo.app import create_demo
+    from cds_service.logs import log_as_json
     from cds_service.settings import Settings, load_settings
-    from cds_service.telemetry import log_as_json
 
     if upload:
         return _upload(upload)

@@ -8,10 +8,10 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from cds_service.logs import JsonLines
 from cds_service.store.audit import shown_cards
 from cds_service.store.retention import purge
 from cds_service.store.tables import metadata
-from cds_service.telemetry import JsonLines
 from tests.support.charts import ARRIVAL, admitted
 from tests.support.cli import heartcard, heartcard_json
 from tests.support.hooks import EHR_TOKEN, hook_request, prefetch_of

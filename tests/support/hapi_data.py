@@ -49,6 +49,10 @@ class Upload:
         self.patients += [name for name in renamed.values() if name.startswith("Patient/")]
         return renamed
 
+    def add(self, resource):
+        """Adds one resource whose references already name what is on the server."""
+        self._put({self._new_name(resource["resourceType"]): resource})
+
     def group(self):
         """Makes a Group of the patients loaded so far, for an export of them alone. Returns "Group/id"."""
         name = self._new_name("Group")
