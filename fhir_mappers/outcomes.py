@@ -53,11 +53,14 @@ class Outcomes:
         self._origin, self._exported, self._registered = origin, exported, registered
         self._stay_end = episode.stay.end if episode.stay else None
 
-    def within(self, ending: Ending, horizon_days: float) -> bool | None:
-        """Yes or no at a horizon. Early events of recent episodes would come without their non-events, so get none."""
+    def is_too_recent(self, horizon_days: float) -> bool:
         latest = max(self._last_contact.start, self._died.start if self._died else 0)
         dates_are_shifted = latest > self._exported + 2 * DAY  # as de-identification leaves them
-        if self._origin + horizon_days * DAY > self._exported and not dates_are_shifted:
+        return self._origin + horizon_days * DAY > self._exported and not dates_are_shifted
+
+    def within(self, ending: Ending, horizon_days: float) -> bool | None:
+        """Yes or no at a horizon. Early events of recent episodes would come without their non-events, so get none."""
+        if self.is_too_recent(horizon_days):
             return None
         if ending.days > horizon_days or (ending.days == horizon_days and ending.happened is False):
             return False
@@ -111,9 +114,11 @@ class Outcomes:
         # Without a repeat there was none of the target vessel. With one, the vessel is not guessed.
         return Ending(None, repeat.days) if repeat.happened or self._registered.target_vessel else repeat
 
-    def or_death(self, ending: Ending) -> Ending:
-        if ending.happened is False and self.death.happened is not False:
-            return self.death
+    def or_death(self, ending: Ending, horizon_days: float) -> Ending:
+        death = self.death
+        settles_it = ending.happened is None and death.happened and death.days <= horizon_days
+        if settles_it or (ending.happened is False and death.happened is not False):
+            return death
         return ending
 
     @property
@@ -130,11 +135,11 @@ class Outcomes:
         return first if self._chart.stays else Ending(None, first.days)
 
     def _treated_in(self, diagnosis: Diagnosis) -> Stay | None:
-        """The hospital stay that a diagnosis began in or was billed for. One on the problem list is only carried."""
+        """The hospital stay that a diagnosis began in or, if undated, was made in. An older one is only carried."""
         onset = diagnosis.onset if diagnosis.onset and not diagnosis.onset.is_vague else None
         linked = diagnosis.stay if diagnosis.stay and diagnosis.stay.in_hospital else None
         began_just_before = linked and onset and 0 <= linked.start.start - onset.end <= 3 * DAY
-        if linked and (diagnosis.of_encounter or diagnosis.onset is None or began_just_before):
+        if linked and (began_just_before or (diagnosis.of_encounter and diagnosis.onset is None)):
             return linked
         return self._chart.hospital_stay_at(onset)
 

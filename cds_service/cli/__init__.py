@@ -8,10 +8,12 @@ from cds_service.cli import (
     assess,
     calc,
     call,
+    check,
     cohort,
     demo,
     explain,
     model_commands,
+    monitor,
     prognosis,
     score,
     serve,
@@ -33,6 +35,7 @@ for command in (
     serve.serve,
     assess.assess,
     calc.calc,
+    check.check,
     call.call,
     explain.explain,
     cohort.cohort,
@@ -41,6 +44,7 @@ for command in (
     score.score,
     prognosis.prognosis,
     simulate.simulate,
+    monitor.monitor,
 ):
     app.command()(command)
 app.add_typer(model_commands.app, name="models")

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from cds_service.cohort.layout import Moment
     from cds_service.settings import Settings
 
-_tell = partial(print, file=sys.stderr)
+
+def _tell(news: str) -> None:
+    print(news, file=sys.stderr)
 
 
 def _option(metavar: str, text: str, **more: float) -> typer.models.OptionInfo:
@@ -78,11 +80,11 @@ def cohort(
     check_output(out)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the temporary files are removed
 
-    settings = load_settings(config)
+    settings = load_settings(config).with_mapping(mapping)
     state = state_in(export) if export else None
     base = fhir_base or (state.base if state else None)
-    ehr = settings.ehr_at(base) if base else settings.ehr[0] if len(settings.ehr) == 1 else None
-    codes = mapping or (ehr and ehr.mapping) or settings.mapping
+    ehr = settings.ehr_at(base) if base else None
+    codes = settings.mapping_for(ehr)
     site_codes = msgspec.json.encode(read_site_codes(codes) if codes else SiteCodes())
     moment, when = _moment(as_of, recipe), _export_time(exported)
     layout = Layout(moment, recipe, site_codes, settings.timezone, base, when or time.time(), keep_ids, any_vessel)
@@ -99,9 +101,9 @@ def cohort(
             request = Request(
                 fhir_base=fhir_base, group=group, search=search, restart=restart, wait_hours=wait, poll_seconds=poll
             )
-            download = fetch(request, source, settings.model_copy(update={"mapping": codes}), _tell)
+            download = fetch(request, source, settings, _tell)
             state = download.state
-            if not any(file.name[0] != "." for file in download.files()):
+            if not any(file.name[0] != "." and file.stat().st_size for file in download.files()):
                 download.remove()
                 raise InputError("The server gave no patient with an acute coronary syndrome.")
         if state:

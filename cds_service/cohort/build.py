@@ -100,18 +100,17 @@ def _write(order: Order, pieces: list[Piece], gathered: Gathered, mapped: list[M
     with replacing(summary_path(order.out)) as summary_file:
         write_table(order.out, _frames(layout, (part.file for part in mapped), counts))
         rows, errors = counts[" rows"], scanned.others["error"]
-        yes_no = {"yes": counts[" yes"], "no": rows - counts[" yes"] - counts["outcome"], "blank": counts["outcome"]}
         summary = Summary(
             as_of=layout.moment,
             recipe=layout.recipe_id,
             resources=_resources_in(gathered),
             bad_lines=scanned.bad_count + sum(part.bad_count for part in mapped),
-            incomplete=order.incomplete + [f"the server reported {errors:,} errors or withheld data"] * bool(errors),
+            incomplete=order.incomplete
+            + [f"the server reported an error or withheld data ({errors:,}×)"] * bool(errors),
             without_patient=scanned.others["no patient"],
             flow=list(_flow(layout, gathered, mapped, rows)),
             rows=rows,
-            outcomes=yes_no if layout.recipe else {},
-            left_open=dict(sum((part.left_open for part in mapped), Counter[str]())),
+            outcomes=dict(sum((part.outcomes for part in mapped), Counter[str]())),
             joined_rows=sum(part.joined_rows for part in mapped) if order.joined else None,
             windows={need.name: need.window.value for need in layout.needs},
             missing={need.name: counts[need.name] for need in layout.needs},
@@ -122,7 +121,7 @@ def _write(order: Order, pieces: list[Piece], gathered: Gathered, mapped: list[M
 
 
 def _frames(layout: Layout, files: Iterable[Path], counts: Counter[str]) -> Iterator["pl.DataFrame"]:
-    """Counts the rows, the events and each column's blanks on the way."""
+    """Counts the rows and each column's blanks on the way."""
     import polars as pl
 
     types = {"text": pl.String, "flag": pl.Boolean, "number": pl.Float64, "class": pl.Int8}
@@ -131,7 +130,7 @@ def _frames(layout: Layout, files: Iterable[Path], counts: Counter[str]) -> Iter
     def frame_of(rows: list[list[Any]]) -> pl.DataFrame:
         frame = pl.DataFrame(rows, schema, orient="row")
         counts.update(frame.null_count().row(0, named=True))
-        counts.update({" rows": frame.height, " yes": int(frame["outcome"].sum()) if layout.recipe else 0})
+        counts[" rows"] += frame.height
         return frame
 
     rows: list[list[Any]] = []

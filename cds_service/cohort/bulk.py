@@ -15,9 +15,10 @@ import msgspec
 
 from cds_service.cohort.bulk_http import BulkHttp
 from cds_service.cohort.download import Download
-from cds_service.cohort.pieces import Piece, blocks_of
+from cds_service.cohort.medications import add_medications
+from cds_service.cohort.pieces import lines_of
 from cds_service.ehr.http import EhrError, Reply, refusal
-from cds_service.ehr.oauth import READ_TYPES
+from cds_service.ehr.oauth import CHART_READS
 from cds_service.ehr.server import FHIR_JSON
 from fhir_mappers import times
 from fhir_mappers.record import decode
@@ -26,7 +27,8 @@ from fhir_mappers.search_outcomes import is_transient
 from models.atomic import replacing
 from models.errors import InputError
 
-TYPES = (*READ_TYPES, "MedicationRequest", "Medication")
+# HAPI otherwise hands out an earlier export again.
+_KICK_OFF = {"Accept": FHIR_JSON, "Prefer": "respond-async", "Cache-Control": "no-cache"}
 _NO_EXPORT = (200, 400, 404, 405, 422, 501)
 _BUSY = (429, 502, 503, 504)
 _LAPSED = (400, 401, 403, 404, 410)
@@ -60,10 +62,10 @@ class BulkExport(NamedTuple):
         server, group = self.http.server, self.download.state.group
         self.http.send("GET", f"{server.base}/metadata?_summary=true", {"Accept": FHIR_JSON})  # is it there at all?
         whole = f"{server.base}/{f'Group/{group}' if group else 'Patient'}/$export"
-        url = f"{whole}?_type={','.join(TYPES)}"
+        url = f"{whole}?_type={','.join(CHART_READS)}"
         for tries in count():
             self.download.save(stage="asked")
-            reply = self.http.send("GET", url, {"Accept": FHIR_JSON, "Prefer": "respond-async"})
+            reply = self.http.send("GET", url, _KICK_OFF)
             if reply.status == 202 and "Content-Location" in reply.headers:
                 status_url = self.http.resolve(reply.headers["Content-Location"])
                 self.download.save(stage="exporting", status_url=status_url)
@@ -91,6 +93,7 @@ class BulkExport(NamedTuple):
             except EhrError as error:
                 if is_last_try or error.status not in _LAPSED:  # the manifest, read again, may renew its links
                     raise
+        add_medications(self.http.server, self.download)
         exported = times.parse(manifest.transaction_time)
         self.download.save(stage="whole", incomplete=incomplete, exported=exported.start if exported else time.time())
         self.release()
@@ -130,7 +133,7 @@ class BulkExport(NamedTuple):
 
     def _save_files(self, manifest: _Manifest) -> list[str]:
         """Gives what is amiss with the files. Their names come from a hash, never from the address itself."""
-        wanted = [file for file in manifest.output or () if file.type in (*TYPES, "")]
+        wanted = [file for file in manifest.output or () if file.type in (*CHART_READS, "")]
         files, seen = {}, Counter[str]()
         for file in (*wanted, *(manifest.error or ()), *(manifest.outcome or ()), *(manifest.deleted or ())):
             unsigned = file.url.partition("?")[0]
@@ -147,7 +150,7 @@ class BulkExport(NamedTuple):
 
         def save(name: str) -> str | None:
             path, promised = saved.get(name) or self._save(files[name].url, name, manifest), files[name].count
-            lines = promised if promised is None else _lines_in(path)
+            lines = promised if promised is None else sum(1 for _ in lines_of(path))
             return None if lines == promised else f"{path.name} has {lines:,} of the {promised:,} resources promised"
 
         pool = ThreadPoolExecutor(_SIDE_BY_SIDE)
@@ -193,7 +196,3 @@ def _says_try_again(reply: Reply) -> bool:
     with suppress(InputError):
         return isinstance(outcome := decode(reply.content), OperationOutcome) and is_transient(outcome)
     return False
-
-
-def _lines_in(path: Path) -> int:
-    return sum(bool(line.strip()) for block in blocks_of(Piece(path, 0, None, 0, True, False)) for line in block)

@@ -32,19 +32,17 @@ class Gathered:
 def gather(pieces: list[Piece], folder: Path, site_codes: bytes, order: Callable[[str], str], run: Map) -> Gathered:
     numbers = count()
 
-    def scan_all(some: Iterable[int], routes: Routes, *, find_acute: bool) -> Iterator[Scanned]:
+    def scan_all(some: Iterable[int], routes: Routes) -> Scanned:
         file = folder / f"{next(numbers)}.routes"
         file.write_bytes(msgspec.msgpack.encode(routes))
         batches = _batches({number: pieces[number] for number in some})
-        return run(_scan, ((batch, file, site_codes, find_acute) for batch in batches))
+        return _merged(run(_scan, ((batch, file, site_codes) for batch in batches)))
 
     likely = [number for number, piece in enumerate(pieces) if piece.likely_conditions]
-    unlikely = [number for number, piece in enumerate(pieces) if not piece.likely_conditions]
-    known = _merged(scan_all(likely, Routes(), find_acute=True))
+    known = scan_all(likely, Routes())
     patients, routes = _plan(known, order)
     while True:
-        passes = scan_all(unlikely, routes, find_acute=True), scan_all(likely, routes, find_acute=False)
-        scanned = _merged(result for results in passes for result in results)
+        scanned = scan_all(range(len(pieces)), routes)
         known.acute |= scanned.acute
         known.identifiers |= scanned.identifiers
         known.by_identifier |= scanned.by_identifier
@@ -59,12 +57,12 @@ def gather(pieces: list[Piece], folder: Path, site_codes: bytes, order: Callable
         for medication, place in scanned.medications_wanted:
             takers[medication].append(place)
         for_drugs = Routes(count=routes.count, buckets=routes.buckets, medications=takers)
-        scanned.runs += _merged(scan_all(sorted(scanned.medication_pieces), for_drugs, find_acute=False)).runs
+        scanned.runs += scan_all(sorted(scanned.medication_pieces), for_drugs).runs
     return Gathered(patients, buckets_of(range(routes.count), routes.buckets), scanned)
 
 
-def _scan(pieces: dict[int, Piece], routes_file: Path, site_codes: bytes, find_acute: bool) -> Scanned:
-    return scan(pieces, routes_file, terminology_of(site_codes), find_acute)
+def _scan(pieces: dict[int, Piece], routes_file: Path, site_codes: bytes) -> Scanned:
+    return scan(pieces, routes_file, terminology_of(site_codes))
 
 
 def _batches(pieces: dict[int, Piece]) -> Iterator[dict[int, Piece]]:

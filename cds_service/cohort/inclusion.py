@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from cds_service.cohort.layout import CAUSE_UNKNOWN, LOST, NO_DISCHARGE, TOO_RECENT, VESSEL_UNKNOWN
 from fhir_mappers.episode import Episode
 from fhir_mappers.outcomes import Ending, Outcomes
 from models import inputs
@@ -61,7 +62,7 @@ class RecipeOutcome(NamedTuple):
     outcome: bool | None
     follow_up_days: float | None
     competing_event: bool | None = None
-    left_open: str | None = None  # the joined column that would settle a blank outcome
+    episode_outcome_gap: str | None = None  # why `outcome` is blank
 
 
 def outcome_of(recipe: Recipe, outcomes: Outcomes, stay_days: float | None, *, any_vessel: bool) -> RecipeOutcome:
@@ -69,20 +70,23 @@ def outcome_of(recipe: Recipe, outcomes: Outcomes, stay_days: float | None, *, a
         return RecipeOutcome(_is_reduced(outcomes.last_lvef), stay_days)
     if recipe.horizon_days is None:
         died = outcomes.died_in_hospital
-        return RecipeOutcome(died, outcomes.death.days if died and outcomes.death.happened else stay_days)
+        days = outcomes.death.days if died and outcomes.death.happened else stay_days
+        return RecipeOutcome(died, days, None, NO_DISCHARGE if died is None else None)
     if recipe.survival:
         ending = outcomes.cardiovascular_death
-        is_open = ending.happened is None and bool(outcomes.death.happened)
-        competing = None if ending.happened is None else ending.competing
-        return RecipeOutcome(ending.happened, ending.days, competing, "cardiovascular_death" if is_open else None)
+        if ending.happened is None:
+            return RecipeOutcome(None, ending.days, None, CAUSE_UNKNOWN if outcomes.death.happened else LOST)
+        return RecipeOutcome(ending.happened, ending.days, ending.competing)
     repeat = outcomes.revascularisation if any_vessel else outcomes.target_vessel_revascularisation
     endings: dict[str, Ending] = {
         "death": outcomes.death,
         "target vessel revascularisation": repeat,
-        "death or target vessel revascularisation": outcomes.or_death(repeat),
+        "death or target vessel revascularisation": outcomes.or_death(repeat, recipe.horizon_days),
     }
     ending = endings[recipe.outcome]
-    outcome = outcomes.within(ending, recipe.horizon_days)
-    is_open = outcome is None and ending is repeat and repeat.happened is None and outcomes.revascularisation.happened
-    competing = None if outcome is None else ending.competing and ending.days <= recipe.horizon_days
-    return RecipeOutcome(outcome, ending.days, competing, "target_vessel" if is_open else None)
+    if (outcome := outcomes.within(ending, recipe.horizon_days)) is not None:
+        return RecipeOutcome(outcome, ending.days, ending.competing and ending.days <= recipe.horizon_days)
+    if outcomes.is_too_recent(recipe.horizon_days):
+        return RecipeOutcome(None, ending.days, None, TOO_RECENT)
+    of_unknown_vessel = ending is repeat and repeat.happened is None and outcomes.revascularisation.happened
+    return RecipeOutcome(None, ending.days, None, VESSEL_UNKNOWN if of_unknown_vessel else LOST)

@@ -52,8 +52,8 @@ class JoinedTable:
             self.notes.append(f"Not joined: {', '.join(unused)}. --carry NAME keeps a column of your own.")
 
         self._rows: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
-        for patient, number, *cells in zip(patients, frame[ROW], *columns.values(), strict=True):
-            row = {name: cell for name, cell in zip(columns, cells, strict=True) if cell is not None}
+        for patient, number, *own in zip(patients, frame[ROW], *columns.values(), strict=True):
+            row = {name: cell for name, cell in zip(columns, own, strict=True) if cell is not None}
             for other in self._rows[patient] if patient else ():
                 if other.get(INDEX_DATE) == row.get(INDEX_DATE) and any(other.get(n, c) != c for n, c in row.items()):
                     raise InputError(

@@ -19,6 +19,10 @@ CODES = "icd10_codes"
 EVENTS = ("death", "revascularisation", "mi", "stroke", "heart_failure")
 DEATH_IN_HOSPITAL, DEATH_1Y, LAST_LVEF = "death_in_hospital", "death_1y", "episode_last_lvef_pct"
 STAY_DAYS, FOLLOW_UP_FROM = "episode_stay_days", "follow_up_from"
+_AT_DISCHARGE = (Topic.LONG_TERM_RISK, Topic.BLEEDING)
+OUTCOME_GAP = "episode_outcome_gap"
+LOST, TOO_RECENT, NO_DISCHARGE = "lost to follow-up", "too recent", "end of stay unknown"
+CAUSE_UNKNOWN, VESSEL_UNKNOWN = "cause of death unknown", "vessel unknown"
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Layout:
         if self.keep_ids:
             columns |= dict.fromkeys(("episode_source", "episode_start", "as_of"), "text")
         if recipe:
-            columns |= {OUTCOME.name: "flag", FOLLOW_UP.name: "number"}
+            columns |= {OUTCOME.name: "flag", FOLLOW_UP.name: "number", OUTCOME_GAP: "text"}
         if recipe and recipe.competing_event:
             columns[COMPETING_EVENT.name] = "flag"
         columns |= {need.name: _cell_of(need.input) for need in self.needs}
@@ -76,7 +80,7 @@ def _every_input(moment: Moment) -> tuple[Need, ...]:
         return tuple(Need(declared, Window.ADMISSION) for declared in INPUTS.values())
     scores = sorted(
         published_scores().values(),
-        key=lambda m: (m.id != "grace-discharge-6m", m.topic is not Topic.LONG_TERM_RISK, not m.horizon_days),
+        key=lambda m: (m.id != "grace-discharge-6m", not (m.topic in _AT_DISCHARGE and m.horizon_days)),
     )
     windows: dict[str, Window] = {}
     for need in (*(need for model in scores for need in model.needs), *STEMI_DEATH.needs):

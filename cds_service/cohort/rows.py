@@ -47,7 +47,7 @@ class Mapped:
     file: Path  # one msgpack list of rows
     episodes_lost: Counter[str] = field(default_factory=Counter)  # by the rule that removed them
     patients_lost: Counter[str] = field(default_factory=Counter)
-    left_open: Counter[str] = field(default_factory=Counter)
+    outcomes: Counter[str] = field(default_factory=Counter)
     joined_rows: int = 0
     bad_count: int = 0
     bad_lines: list[BadLine] = field(default_factory=list)
@@ -149,7 +149,7 @@ class _Mapper:
         if recipe := layout.recipe:
             outcome = outcome_of(recipe, outcomes, stay_days, any_vessel=layout.any_vessel)
             row |= outcome._asdict() | {CODES: " ".join(known.icd_codes) or None if recipe.takes_codes else None}
-            self.tally.left_open.update(filter(None, [outcome.left_open]))
+            self.tally.outcomes[outcome.episode_outcome_gap or ("yes" if outcome.outcome else "no")] += 1
         self.tally.joined_rows += bool(joined)
         return row
 

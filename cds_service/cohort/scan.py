@@ -1,10 +1,12 @@
 """One worker's pass over some pieces: it notes who has an acute code, and spills the resources that are wanted."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import compress
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,23 +16,26 @@ from cds_service.cohort.pieces import Piece, blocks_of
 from cds_service.cohort.spill import Item, Run, Spill
 from cds_service.cohort.subjects import (
     ABOUT_A_PATIENT,
+    Plain,
     Tag,
     id_in,
     identifier_keys,
     is_identifier,
     patient_key,
     read_name,
+    read_plain,
     read_tag,
 )
 from fhir_mappers.episode import kind_of
 from fhir_mappers.record import Malformed, Record, decode
-from fhir_mappers.resources import Bundle, Condition, Element, Link, OperationOutcome, Patient
+from fhir_mappers.resources import Bundle, Concept, Condition, Element, Link, OperationOutcome, Patient
 from fhir_mappers.search_outcomes import gap_from
 from fhir_mappers.terminology import Terminology
 from models.errors import InputError
 
 MOST_BAD_LINES_LISTED = 100
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+_reference_of, _type_of = attrgetter("subject.reference"), attrgetter("resource_type")
 
 
 class Routes(msgspec.Struct, frozen=True):
@@ -91,8 +96,8 @@ def _routes_in(path: Path) -> Routes:
         raise InputError(f"A worker cannot read {path.parent}. Give --work a folder that they all share.") from None
 
 
-def scan(pieces: Mapping[int, Piece], routes_file: Path, terminology: Terminology, find_acute: bool) -> Scanned:
-    scanner = _Scanner(_routes_in(routes_file), routes_file.parent, terminology, find_acute)
+def scan(pieces: Mapping[int, Piece], routes_file: Path, terminology: Terminology) -> Scanned:
+    scanner = _Scanner(_routes_in(routes_file), routes_file.parent, terminology)
     for number, piece in pieces.items():
         scanner.read(number, piece)
     scanner.found.runs = scanner.spill.flush()
@@ -100,34 +105,42 @@ def scan(pieces: Mapping[int, Piece], routes_file: Path, terminology: Terminolog
 
 
 class _Scanner:
-    def __init__(self, routes: Routes, folder: Path, terminology: Terminology, find_acute: bool) -> None:
+    def __init__(self, routes: Routes, folder: Path, terminology: Terminology) -> None:
         self.found, self.spill = Scanned(), Spill(folder, range(routes.count), routes.buckets)
-        self._routes, self._terminology, self._find_acute = routes, terminology, find_acute
+        self._routes, self._terminology = routes, terminology
+        self._places = routes.patients if routes.buckets else {}
         self._piece = self._line = 0
 
     def read(self, number: int, piece: Piece) -> None:
-        self._piece, line = number, 0
-        plain = ABOUT_A_PATIENT - {"Condition"} if self._find_acute else ABOUT_A_PATIENT
-        place_of, add = (self._routes.patients if self._routes.buckets else {}).get, self.spill.add
+        self._piece, self._line = number, 0
         for block in blocks_of(piece):
+            if self._took_at_once(block):
+                self._line += len(block)
+                continue
             for raw in block:
-                line += 1
-                try:
-                    tag = read_tag(raw)
-                except _UNREADABLE:
-                    self._line = line
-                    self._take_unreadable(raw)
-                    continue
-                # Nearly every line ends here, and the speed of the whole command rests on it.
-                subject = tag.subject
-                is_plain = subject and tag.resource_type in plain and not tag.contained and not tag.medication_reference
-                if is_plain and (key := id_in(subject.reference)):  # type: ignore[union-attr]
-                    if (place := place_of(key)) is not None:
-                        add(Item(place, number, line, raw))
-                else:
-                    self._line = line
+                self._line += 1
+                if tag := self._tag_of(raw):
                     self._take(raw, tag, None, {})
-        self.found.lines[number] = line
+        self.found.lines[number] = self._line
+
+    def _took_at_once(self, block: list[bytes]) -> bool:
+        """Nearly every block ends here, and the speed of the whole command rests on it."""
+        try:
+            tags = list(map(read_plain, block))
+        except _UNREADABLE:
+            return False
+        keys: list[Any] = list(map(id_in, map(_reference_of, tags)))
+        if not all(keys):
+            return False
+        if "Condition" in map(_type_of, tags):
+            self.found.acute.update(compress(keys, map(self._is_acute, tags)))
+        places, piece, first = self._places, self._piece, self._line + 1
+        wanted = compress(range(len(block)), map(places.__contains__, keys))
+        self.spill.add(*[Item(places[keys[at]], piece, first + at, block[at]) for at in wanted])
+        return True
+
+    def _is_acute(self, tag: Tag | Plain) -> bool:
+        return tag.resource_type == "Condition" and _names_a_syndrome(bytes(tag.code), self._terminology)
 
     def _take(self, raw: bytes, tag: Tag, full_url: str | None, full_urls: Mapping[str, str]) -> int | None:
         """Gives the place of the patient that it went to."""
@@ -139,8 +152,8 @@ class _Scanner:
                 self.found.others["error"] += isinstance(outcome, OperationOutcome) and bool(gap_from("", [outcome]))
             case "Medication":
                 self.found.medication_pieces.add(self._piece)
-                for place in (self._routes.medications or {}).get(_id_of(raw, full_url), ()):
-                    self.spill.add(Item(place, self._piece, self._line, raw, full_url))
+                for taker in (self._routes.medications or {}).get(_id_of(raw, full_url), ()):
+                    self.spill.add(Item(taker, self._piece, self._line, raw, full_url))
             case "Patient":
                 return self._route(self._note_patient(raw, full_url), raw, full_url)
             case kind if kind in ABOUT_A_PATIENT:
@@ -153,7 +166,7 @@ class _Scanner:
         return None
 
     def _route(self, key: str | None, raw: bytes, full_url: str | None) -> int | None:
-        place = self._routes.patients.get(key or "") if self._routes.buckets else None
+        place = self._places.get(key or "")
         if place is not None:
             self.spill.add(Item(place, self._piece, self._line, raw, full_url))
         return place
@@ -169,21 +182,19 @@ class _Scanner:
 
     def _note_subject(self, raw: bytes, tag: Tag, full_urls: Mapping[str, str]) -> str | None:
         key = patient_key(tag.subject, full_urls) if tag.subject else None
-        inner: Sequence[Any] = ()
+        is_acute = self._is_acute(tag)
         if tag.contained:
             record = Record()
             record.add(self._decoded(raw))
-            inner = record.resources()
+            codes = (msgspec.json.encode(condition.code) for condition in record.all(Condition).values())
+            is_acute |= any(_names_a_syndrome(code, self._terminology) for code in codes)
             identifiers = (each for patient in record.all(Patient).values() for each in patient.identifier)
             key = key or next(iter(identifier_keys(identifiers)), None)
-        elif self._find_acute and tag.resource_type == "Condition":
-            inner = [self._decoded(raw)]
         if key is None:
             self.found.others["no patient"] += 1
             return None
         self.found.by_identifier |= is_identifier(key)
-        codes = (resource.code for resource in inner if isinstance(resource, Condition | Malformed))
-        if any(kind_of(self._terminology.names_in(self._terminology.conditions, code)) for code in codes):
+        if is_acute:
             self.found.acute.add(key)
         return key
 
@@ -200,24 +211,28 @@ class _Scanner:
                 self.found.deleted.add("/".join(entry.request.url.split("/")[-2:]))
             elif entry.resource:
                 content, full_url = bytes(entry.resource), entry.full_url if isinstance(entry.full_url, str) else None
-                try:
-                    held.append((content, read_tag(content), full_url))
-                except _UNREADABLE:
-                    self._take_unreadable(content)
+                if tag := self._tag_of(content):
+                    held.append((content, tag, full_url))
         targets = ((url, tag.resource_type, each) for each, tag, url in held if url and url.startswith("urn:"))
         urns = {url: f"{kind}/{_id_of(each, url)}" for url, kind, each in targets if kind in ("Patient", "Medication")}
         places = {self._take(content, tag, full_url, urns) for content, tag, full_url in held}
         outcomes = (self._decoded(content) for content, tag, _ in held if tag.resource_type == "OperationOutcome")
-        searched = Bundle(link=bundle.link).searched_type or "Bundle"
-        if gap := gap_from(searched, [each for each in outcomes if isinstance(each, OperationOutcome)]):
-            self.found.gaps |= {(place, gap.search, gap.reason, gap.withheld) for place in places if place is not None}
+        if gap := gap_from("", [each for each in outcomes if isinstance(each, OperationOutcome)]):
+            searched = Bundle(link=bundle.link).searched_type
+            searches = {searched} if searched.isalpha() else {tag.resource_type for _, tag, _ in held}
+            gaps = [gap._replace(search=search) for search in searches]
+            self.found.gaps.update((place, *each[:3]) for place in places if place is not None for each in gaps)
         return None
 
-    def _take_unreadable(self, raw: bytes) -> None:
-        if not raw.strip():
-            self.found.others["blank"] += 1
-        elif isinstance(resource := self._decoded(raw), Malformed):
-            self._note_bad(resource.reason)
+    def _tag_of(self, raw: bytes) -> Tag | None:
+        try:
+            return read_tag(raw)
+        except _UNREADABLE:
+            if not raw.strip():
+                self.found.others["blank"] += 1
+            elif isinstance(resource := self._decoded(raw), Malformed):
+                self._note_bad(resource.reason)
+            return None
 
     def _decoded(self, raw: bytes) -> Any:
         try:
@@ -229,6 +244,15 @@ class _Scanner:
         self.found.bad_count += 1
         if len(self.found.bad_lines) < MOST_BAD_LINES_LISTED:
             self.found.bad_lines.append(BadLine(self._piece, self._line, reason))
+
+
+@lru_cache(maxsize=2**13)
+def _names_a_syndrome(code: bytes, terminology: Terminology) -> bool:
+    try:
+        concept = msgspec.json.decode(code, type=Concept)
+    except _UNREADABLE:
+        return False
+    return kind_of(terminology.names_in(terminology.conditions, concept)) is not None
 
 
 def _id_of(raw: bytes, full_url: str | None) -> str:

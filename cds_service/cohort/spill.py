@@ -53,9 +53,11 @@ class Spill:
         self._buffered = 0
         self._runs: list[Run] = []
 
-    def add(self, item: Item) -> None:
-        self._buffers[(item.patient - self._first) * len(self._buffers) // self._patients].append(item)
-        self._buffered += len(item.raw)
+    def add(self, *items: Item) -> None:
+        buffers, first, count, patients = self._buffers, self._first, len(self._buffers), self._patients
+        for item in items:
+            buffers[(item.patient - first) * count // patients].append(item)
+            self._buffered += len(item.raw)
         if self._buffered > BUFFER_BYTES:
             self.flush()
 
@@ -72,7 +74,7 @@ class Spill:
 
 
 def segments_of(runs: Iterable[Run], bucket: int) -> list[Segment]:
-    spans = ((run.path, *run.offsets[bucket : bucket + 2]) for run in runs)
+    spans = ((run.path, run.offsets[bucket], run.offsets[bucket + 1]) for run in runs)
     return [Segment(path, start, end - start) for path, start, end in spans if end > start]
 
 

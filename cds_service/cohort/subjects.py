@@ -6,7 +6,7 @@ This only sorts resources by patient. Whether one counts is for the chart to say
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 from urllib.parse import unquote
 
 import msgspec
@@ -23,7 +23,22 @@ class Tag(Element):
     resource_type: str
     subject: Reference | None = None
     medication_reference: Reference | None = None
+    code: msgspec.Raw = msgspec.Raw()
     contained: msgspec.Raw = msgspec.Raw()
+
+
+class _Literal(Element):
+    reference: str
+
+
+class Plain(Element):
+    """A resource that needs nothing but its subject to be placed. The decoder refuses any other."""
+
+    resource_type: Literal[tuple(sorted(ABOUT_A_PATIENT))]  # type: ignore[valid-type]
+    subject: _Literal
+    code: msgspec.Raw = msgspec.Raw()
+    medication_reference: None = None
+    contained: None = None
 
 
 class Named(Element):
@@ -32,12 +47,16 @@ class Named(Element):
 
 
 read_tag = msgspec.json.Decoder(Tag).decode
+read_plain = msgspec.json.Decoder(Plain).decode
 read_name = msgspec.json.Decoder(Named).decode
 
 
 @lru_cache(maxsize=2**15)
 def id_in(reference: str, resource_type: str = "Patient") -> str | None:
     text = reference.strip()
+    kind, _, rest = text.partition("/")
+    if kind == resource_type and rest.replace("-", "").isalnum():
+        return rest  # the usual form, without the pattern's cost
     if parts := references.split(text):
         return parts[2] if parts[1] == resource_type else None
     return text.removeprefix("urn:uuid:") if text.startswith("urn:uuid:") else None

@@ -5,10 +5,11 @@ from textwrap import fill
 
 import msgspec
 
-_LEFT_OPEN = {
-    "cardiovascular_death": "a death of unknown cause. Give --join a table with cardiovascular_death or cause_of_death",
-    "target_vessel": "a repeat revascularisation of an unknown vessel. Give --join a table with target_vessel, "
-    "or count them all, as the paper did, with --any-vessel",
+from cds_service.cohort.layout import CAUSE_UNKNOWN, VESSEL_UNKNOWN
+
+_REMEDIES = {
+    CAUSE_UNKNOWN: "Give --join a table with cardiovascular_death or cause_of_death",
+    VESSEL_UNKNOWN: "Give --join a table with target_vessel, or count every repeat, as the paper did: --any-vessel",
 }
 
 
@@ -30,8 +31,7 @@ class Summary(msgspec.Struct, kw_only=True):
     without_patient: int
     flow: list[Step]
     rows: int
-    outcomes: dict[str, int]  # with a recipe: "yes", "no", "blank"
-    left_open: dict[str, int]
+    outcomes: dict[str, int]  # with a recipe: "yes", "no", and each reason for a blank
     joined_rows: int | None
     windows: dict[str, str]
     missing: dict[str, int]  # rows, by input
@@ -64,5 +64,6 @@ class Summary(msgspec.Struct, kw_only=True):
             yield f"The cohort is incomplete: {reason}."
         if self.without_patient:
             yield f"{self.without_patient:,} resources do not say which patient they are about."
-        for column, rows in self.left_open.items():
-            yield f"{rows:,} rows have no outcome, so training would miss events: each has {_LEFT_OPEN[column]}."
+        for gap, remedy in _REMEDIES.items():
+            if gap in self.outcomes:
+                yield f"The outcome is blank in {self.outcomes[gap]:,} of the rows ({gap}). {remedy}."

@@ -1,0 +1,95 @@
+import sys
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from cds_service.cli.options import Config, training_libraries
+from cds_service.cli.table_options import MappingPath, OutFolder
+from models.errors import InputError
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from cds_service.store.database import Database
+    from fhir_mappers.times import When
+    from models.model import Model
+
+Day = Annotated[str | None, typer.Option(metavar="DATE", help="A day, month or year, included.")]
+
+
+def monitor(
+    out: OutFolder = Path("monitor"),
+    outcomes: Annotated[
+        list[Path] | None, typer.Option(metavar="TABLE", help="What happened, as `heartcard cohort` writes it.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="ID", help="The model that your own table's `outcome` is for.")
+    ] = None,
+    mapping: MappingPath = None,
+    since: Day = None,
+    until: Day = None,
+    period: Annotated[Literal["month", "quarter", "year"], typer.Option(help="The steps of time.")] = "quarter",
+    ehr: Annotated[str | None, typer.Option(metavar="NAME", help="Only this EHR's cards.")] = None,
+    config: Config = None,
+) -> None:
+    """Report on the cards shown: their use, missing inputs, drift and calibration."""
+    from cds_service.cohort.pseudonyms import pseudonyms
+    from cds_service.settings import load_settings
+    from cds_service.site import existing_database
+
+    with training_libraries():
+        from cds_service.monitor.outcome_table import OutcomeTable
+        from cds_service.monitor.report import findings, monitor_metrics, monitor_report
+        from cds_service.monitor.review import reviews
+        from cds_service.monitor.served import read_log
+        from models.reports.folder import REPORT, check_folder, protect_model, write_folder
+
+    check_folder(out)
+    protect_model(out)
+    settings = load_settings(config)
+    zone = settings.timezone or UTC
+    first, last = _day(since, zone), _day(until, zone)
+    if ehr and ehr not in (known := [each.key for each in settings.ehr]):
+        raise InputError(f"There is no EHR '{ehr}' in the settings. They have: {', '.join(known) or 'none'}.")
+    database = existing_database(settings)
+    if database is None:
+        raise InputError(f"There is no database at {settings.database_file}. Give --config the service's settings.")
+    tables = [OutcomeTable(path, mapping, model) for path in outcomes or ()]
+    log = read_log(database, first.start if first else None, last.end if last else None, ehr, zone)
+    if model and model not in (ran := sorted({model_id for model_id, _ in log.models})):
+        raise InputError(f"No card of this period has a result of '{model}'. They have: {', '.join(ran) or 'none'}.")
+    key_of = pseudonyms(settings) if tables and settings.key_file.exists() else str
+    reviewed = reviews(log, _models(database, log.models), tables, key_of, period)
+    write_folder(out, monitor_report(log, reviewed, bool(tables)), monitor_metrics(log, reviewed))
+
+    for note in (note for table in tables for note in table.notes):
+        print(note, file=sys.stderr)
+    if tables and not any(review.overall for review in reviewed):
+        print("No outcome matches an episode with a risk. Was the cohort built with this key file?", file=sys.stderr)
+    total = log.usage.total
+    print(f"Cards: {total['shown']:,} shown, {total['accepted']:,} accepted, {total['overridden']:,} overridden.")
+    print(*findings(reviewed), f"Wrote {out / REPORT}.", sep="\n")
+
+
+def _day(typed: str | None, zone: tzinfo) -> "When | None":
+    from fhir_mappers import times
+
+    when = times.parse(typed, zone)
+    if typed and when is None:
+        raise InputError(f"'{typed}' is not a date. Write it as 2026-03-02, 2026-03 or 2026.")
+    return when
+
+
+def _models(database: "Database", versions: "Iterable[tuple[str, str]]") -> "dict[tuple[str, str], Model]":
+    """The database keeps every version that was ever active."""
+    from cds_service.store.activations import stored_files
+    from models.fitted import model_from_files, shipped_models, simulated_models
+    from models.scores import published_scores
+
+    built_in = (*published_scores().values(), *shipped_models().values(), *simulated_models().values())
+    models = {(each.id, each.version): each for each in built_in}
+    with database.reading() as connection:
+        stored = {key: stored_files(connection, *key) for key in versions if key not in models}
+    return models | {key: model_from_files(files) for key, files in stored.items() if files}

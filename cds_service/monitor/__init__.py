@@ -1,0 +1,1 @@
+"""How the cards and their models are doing, from the stored assessments."""
