@@ -65,7 +65,11 @@ def findings(metrics: Json) -> Iterator[str]:
 def _about_the_rest(metrics: Json) -> Iterator[str]:
     known = [entry for entry in metrics["left_out"] if entry["events"] is not None]
     size = sum(entry["n"] for entry in known)
-    if size and (events := sum(entry["events"] for entry in known)) >= 10 and events / size > 1.5 * metrics["observed"]:
+    if (
+        size
+        and (events := sum(entry["events"] for entry in known)) >= 10
+        and events / size > 1.5 * metrics["events"] / metrics["n"]
+    ):
         yield (
             f"The {size:,} rows outside these figures did worse: {share(events / size)} had the event. "
             "In this table a missing value is itself a sign of risk."

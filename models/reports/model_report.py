@@ -93,7 +93,7 @@ def _purpose(appraisal: Appraisal) -> Section:
 def _methods(appraisal: Appraisal) -> Section:
     metrics, names = appraisal.metrics, model_inputs(appraisal.model)
     entries = {
-        "Data": f"{metrics['table']}: {metrics['rows']:,} rows. Those measured are of {metrics['patients']:,} patients.",
+        "Data": f"{metrics['table']}: {metrics['rows']:,} rows. {metrics['patients']:,} patients are measured.",
         "Inputs": listed(names, appraisal, 30),
         "Missing values": "None is filled in to give a risk. A row gets a simpler variant, a range, or nothing.",
     }
@@ -105,9 +105,7 @@ def _methods(appraisal: Appraisal) -> Section:
         entries["Sample size"] = (
             f"{metrics['events'] / len(metrics['inputs']):.1f} events for each input of the richest variant."
         )
-        entries["Learner"] = (
-            f"{COMPARATORS[metrics['learner']]} ({settings}), with the classes left unbalanced in its risks."
-        )
+        entries["Learner"] = f"{COMPARATORS[metrics['learner']]} ({settings})."
         entries["Evaluation"] = (
             f"Stratified {len(metrics['folds'])}-fold cross-validation, with each patient's rows kept together and the "
             "held-out risks pooled. Selection, imputation, tuning, calibration and "

@@ -32,15 +32,16 @@ def paper_analyses(appraisal: Appraisal) -> Section:
         return Section("", [])
     study, blocks = metrics["study"], []
     if len(metrics["comparisons"]) > 1:
-        learners = Counter(COMPARATORS[fold["learner"]].lower() for fold in metrics["folds"])
-        chosen = "; ".join(f"{learner} in {times}" for learner, times in learners.most_common())
+        distinct = {name: found for name, found in metrics["comparisons"].items() if found.get("difference") != 0}
+        learners = Counter(COMPARATORS[fold["learner"]] for fold in metrics["folds"])
+        chosen = "; ".join(f"{learner} in {times} folds" for learner, times in learners.most_common())
         blocks += [
             paragraph(
                 "Other models, on the same folds and the same held-out rows. Those "
                 "with other inputs fill gaps with the "
-                f"training median, as the papers do. Of the folds, the saved procedure used {chosen}."
+                f"training median, as the papers do. The saved procedure used: {chosen}."
             ),
-            comparison_table(metrics["comparisons"], COMPARATORS, "the saved model"),
+            comparison_table(distinct, COMPARATORS, "the saved model"),
         ]
     if "nested" in study:
         text = f"The clinical inputs are: {listed(study['clinical_inputs'], appraisal, 60)}."
@@ -180,7 +181,7 @@ def _hold_out(appraisal: Appraisal) -> list[Markup]:
         (
             COMPARATORS[learner],
             with_limits(result.get(key), result.get("intervals", {}).get(key)),
-            *(number(result[figure]) for figure in ("sensitivity", "specificity", "accuracy")),
+            *(number(result.get(figure)) for figure in ("sensitivity", "specificity", "accuracy")),
             ", ".join(f"{setting} {value}" for setting, value in result["settings"].items()),
         )
         for learner, result in learners.items()

@@ -1,16 +1,14 @@
 """Who was in the table, who was measured, and what they were like."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from markupsafe import Markup
 
-from models import inputs
 from models.many_rows import Mask
 from models.reports.labels import input_of, label_of
 from models.reports.page import Section, bullets, folded, paragraph, share, subheading, table
-from models.training.appraisal import Appraisal, model_inputs
-from models.training.cohort import Cohort
+from models.training.appraisal import Appraisal
 from models.training.performance import Json
 
 _SHOWN = 25
@@ -20,13 +18,12 @@ def participants(appraisal: Appraisal) -> Section:
     metrics, cohort = appraisal.metrics, appraisal.cohort
     label, known = cohort.outcomes.label, cohort.outcomes.weight > 0
     groups = {"All": np.ones(len(cohort), bool), "No event": known & ~label, "Event": label, "Censored": ~known}
-    names = [*(d.name for d in (inputs.AGE, inputs.SEX) if d.name in cohort.columns), *model_inputs(appraisal.model)]
     return Section(
         "Participants",
         [
             flow(metrics, metrics["events"]),
             subheading("The patients who were measured"),
-            *cohort_table(appraisal, cohort, groups, list(dict.fromkeys(names))),
+            *cohort_table(appraisal, groups),
             subheading("Notes on the table") if metrics["notes"] else paragraph(""),
             bullets(metrics["notes"]),
         ],
@@ -50,14 +47,15 @@ def flow(metrics: Json, events: int) -> Markup:
     )
 
 
-def cohort_table(appraisal: Appraisal, cohort: Cohort, groups: dict[str, Mask], names: Sequence[str]) -> list[Markup]:
+def cohort_table(appraisal: Appraisal, groups: dict[str, Mask]) -> list[Markup]:
+    cohort, names = appraisal.cohort, list(appraisal.metrics["missing"])
     groups = {title: rows for title, rows in groups.items() if rows.any()}
     header = ["Input", *(f"{title} ({rows.sum():,})" for title, rows in groups.items()), "Missing"]
 
     def rows_of(name: str) -> Iterator[list[str]]:
         declared, column, label = input_of(name, appraisal), cohort.columns[name], label_of(name, appraisal, True)
         parts = [column[rows & ~np.isnan(column)] for rows in groups.values()]
-        missing = share(1 - cohort.recorded(name))
+        missing = share(appraisal.metrics["missing"][name])
         if not cohort.recorded(name):
             return
         if declared.kind == "number":
@@ -76,5 +74,9 @@ def cohort_table(appraisal: Appraisal, cohort: Cohort, groups: dict[str, Mask], 
     return [
         table(header, (row for name in names[:_SHOWN] for row in rows_of(name))),
         folded("The other inputs", table(header, (row for name in names[_SHOWN:] for row in rows_of(name)))),
-        paragraph("Median (quartiles), or number (share of those recorded).", "small"),
+        paragraph(
+            "Median (quartiles), or number (share of those recorded). Events are those by "
+            "the horizon. Missing is of the whole table.",
+            "small",
+        ),
     ]

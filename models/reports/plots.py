@@ -9,7 +9,6 @@ import matplotlib
 import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from models.model import Column
 from models.training.survival import Curve
@@ -47,7 +46,7 @@ def figure(
 
 def in_per_cent(*axes: Any) -> None:
     for axis in axes:
-        axis.set_major_formatter(PercentFormatter(1, decimals=0 if axis.get_view_interval()[1] > 0.06 else None))
+        axis.set_major_formatter(lambda value, _: f"{round(100 * value, 6):g}%")
 
 
 def roc_plot(caption: str, curves: Mapping[str, tuple[Column, Column]], folds: Sequence[Column] = ()) -> Markup:

@@ -15,7 +15,6 @@ from models.reports.page import (
     with_limits,
 )
 from models.reports.participants import cohort_table, flow
-from models.training.appraisal import model_inputs
 from models.training.prognosis import DEATH, GROUPS, YEARS, Prognosis
 
 
@@ -95,7 +94,7 @@ def prognosis_report(found: Prognosis) -> str:
             "Participants",
             [
                 flow(metrics, metrics["events"]),
-                *cohort_table(appraisal, appraisal.cohort, groups, model_inputs(model)),
+                *cohort_table(appraisal, groups),
                 bullets(metrics["notes"]),
             ],
         ),

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from markupsafe import Markup
 
+from models.recipes import RECIPES
 from models.reports import plots
-from models.reports.labels import listed, ranking_of
+from models.reports.labels import COMPARATORS, listed, ranking_of
 from models.reports.page import (
     NOTHING,
     Section,
@@ -24,6 +25,7 @@ from models.training.metrics import Ranking, net_benefit, risk_groups, smooth_ca
 from models.training.performance import Json
 from models.training.survival import incidence
 
+_RIVALS = ("cox", "neural-cox", "clinical", "grace-factors")  # drawn on the decision curve
 _FIGURES = {
     "c_index": ("C-index (Harrell)", "How often the patient with the earlier event has the higher risk; 0.5 is chance"),
     "auc": ("AUC", "How often a patient with the event has a higher risk than one without; 0.5 is chance"),
@@ -58,15 +60,16 @@ def performance(appraisal: Appraisal) -> Section:
         smooth_calibration(risk, outcomes),
     )
     thresholds = np.linspace(0.002, min(0.8, max(0.15, 5 * metrics["observed"])), 100)
+    rivals = {COMPARATORS[name]: appraisal.comparators[name] for name in _RIVALS if name in appraisal.comparators}
     decision = plots.decision_plot(
-        "Decision curve. The model helps at the thresholds where it lies above both other lines.",
+        "Decision curve. The model helps at the thresholds where it beats acting on everyone and on no one.",
         thresholds,
-        {"Act on the model": net_benefit(risk, outcomes, thresholds)},
+        {name: net_benefit(each, outcomes, thresholds) for name, each in ({"Act on the model": risk} | rivals).items()},
         net_benefit(np.ones(len(risk)), outcomes, thresholds),
     )
     spread = plots.spread_plot("Predicted risks, by outcome. The last bar holds all higher ones.", risk, label, weight)
     at_cut = f"Positive at a risk of {share(metrics['cut_off'])} or more"
-    if "folds" in metrics and metrics["recipe"] != "lvef-reduced":
+    if "folds" in metrics and not RECIPES[metrics["recipe"]].positive_from:
         at_cut = f"At each training fold's own Youden cut-off; on all rows that is {share(metrics['cut_off'])}"
     rows = [
         (name, with_limits(metrics[key], metrics["intervals"][key]), at_cut if key == "sensitivity" else meaning)

@@ -19,7 +19,7 @@ from models.training.preparation import Choices
 from models.training.train import train
 
 # Enough for the weights to settle, so that a demo card's drivers point the way that the simulation does.
-_SIMULATED_ROWS = 20_000
+_SIMULATED_ROWS = 10_000
 
 
 def _keep(trained: Appraisal, parent: Path) -> None:

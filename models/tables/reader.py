@@ -133,7 +133,7 @@ def _open_excel(path: Path, mapping: TableMapping) -> Table:
 
 
 def _open_text(path: Path, mapping: TableMapping) -> Table:
-    with path.open(encoding=mapping.encoding or "utf-8", errors="replace") as file:
+    with path.open(encoding=mapping.encoding or "utf-8", errors="replace", newline="") as file:
         text = file.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
     if not text.strip():
         raise InputError(f"{path} is empty.")
@@ -142,10 +142,12 @@ def _open_text(path: Path, mapping: TableMapping) -> Table:
             f"{path} is not Excel, Parquet or UTF-8 text. Save it as one of those or, "
             'if it is Unicode Text from Excel, set encoding = "utf-16" in a --mapping file.'
         )
-    source = path.read_text(encoding=mapping.encoding).encode() if mapping.encoding else path
+    # polars takes UTF-8 with line feeds, which is what Python makes of any other text.
+    is_plain = "\n" in text and not mapping.encoding
+    source = path if is_plain else path.read_text(encoding=mapping.encoding or "utf-8").encode()
 
     def fit(separator: str) -> tuple[tuple[int, int], int, Rows, str]:
-        rows = list(islice(csv.reader(io.StringIO(text), delimiter=separator), _HEAD_ROWS))
+        rows = list(islice(csv.reader(io.StringIO(text, newline=None), delimiter=separator), _HEAD_ROWS))
         known, at = _find_header(rows, mapping)
         return (known, len(rows[at])), at, rows, separator
 
@@ -207,7 +209,7 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot read {path}: {error.strerror or 'it is damaged'}.") from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, csv.Error, UnicodeError) as error:
         if isinstance(error, UnicodeError):
-            cause = "its text is not in the encoding that the mapping gives"
+            cause = "its text is in another encoding. Save it as UTF-8, or set encoding in a --mapping file"
         elif "more fields" in str(error):
             cause = "a row has more cells than the header. Put quotes around a cell that holds the separator"
         elif path.suffix.lower() in (".parquet", ".pq"):

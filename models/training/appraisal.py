@@ -1,6 +1,6 @@
 """What `train` and `validate` both work out once they have a risk for each row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -32,15 +32,16 @@ class Appraisal:
     cohort: Cohort  # the rows that were measured
     risk: Column
     metrics: Json
-    shap: Shap | None
-    grace: Column | None  # NaN where a row has none
+    shap: Shap | None = None
+    grace: Column | None = None  # NaN where a row has none
+    comparators: dict[str, Column] = field(default_factory=dict)
 
 
 def is_over_time(model: Model) -> bool:
     return isinstance(model, FittedModel) and any(variant.baseline for variant in model.document.variants)
 
 
-def heading(model: Model, intake: Intake, evaluation: str, seed: int) -> Json:
+def heading(model: Model, intake: Intake, whole: Cohort, evaluation: str, seed: int) -> Json:
     return {
         "format": FORMAT,
         "model": model.id,
@@ -51,6 +52,7 @@ def heading(model: Model, intake: Intake, evaluation: str, seed: int) -> Json:
         "evaluation": evaluation,
         "seed": seed,
         "rows": intake.frame.height,
+        "missing": {name: 1 - whole.recorded(name) for name in described_by(model, whole)},
     }
 
 
@@ -101,6 +103,12 @@ def beside_grace(model: Model, risk: Column, cohort: Cohort, seed: int) -> tuple
 
 def model_inputs(model: Model) -> list[str]:
     return list(dict.fromkeys(need.name for variant in model.variants for need in variant.needs))
+
+
+def described_by(model: Model, cohort: Cohort) -> list[str]:
+    """The inputs in a report's table of patients."""
+    names = dict.fromkeys([inputs.AGE.name, inputs.SEX.name, *model_inputs(model)])
+    return [name for name in names if name in cohort.columns]
 
 
 def training_record(cohort: Cohort, names: list[str], risk: Column, earlier: tuple[Fingerprint, ...] = ()) -> Training:

@@ -28,6 +28,10 @@ class Outcomes:
         """The event, by the horizon."""
         return self.event if self.days is None or self.horizon is None else self.event & (self.days <= self.horizon)
 
+    def counted(self, over_time: bool) -> Mask:
+        """The events that a report counts: all of them for a model of time to the event, else those by the horizon."""
+        return self.event if over_time else self.label
+
     @cached_property
     def weight(self) -> Column:
         """A patient lost before the horizon weighs nothing, and those followed longer stand in for them."""
@@ -41,6 +45,8 @@ class Outcomes:
     @property
     def fewer_of_either(self) -> int:
         """The events or the patients known to be free of one, whichever limits what can be learnt."""
+        if self.days is not None and self.horizon and (self.days >= self.horizon).sum() < 3:
+            return 0  # with no one left to stand in for the censored, the weights say nothing of the horizon
         return int(min(self.label.sum(), (~self.label & (self.weight > 0)).sum()))
 
 

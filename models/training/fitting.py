@@ -1,5 +1,6 @@
 """The whole procedure from rows to a model. Each fold repeats all of it, so all of it is measured."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from models.fitted.assembly import needs_of
@@ -24,8 +25,10 @@ class Procedure:
     layouts: tuple[Layout, ...] | None  # None where the inputs are selected
     seed: int
 
-    def tune(self, learner: str, names: list[str] | tuple[str, ...], cohort: Cohort) -> Tuned:
-        return tune(learner, terms_for(names, cohort, self.recipe), cohort, self.recipe.survival, self.seed)
+    def tune(self, learner: str, names: Sequence[str], cohort: Cohort, like: Tuned | None = None) -> Tuned:
+        """A learner that is slow to tune keeps the settings that it had in `like`."""
+        settings = like.settings if like and not LEARNERS[learner].is_linear else None
+        return tune(learner, terms_for(names, cohort, self.recipe), cohort, self.recipe.survival, self.seed, settings)
 
 
 @dataclass(frozen=True)
@@ -65,10 +68,5 @@ def fit_model(procedure: Procedure, cohort: Cohort, with_rivals: bool = True) ->
     saved = rivals.get(procedure.learner) or max(
         rivals.values(), key=lambda tuned: tuned.inner_score + _WORTH_THE_OPACITY * LEARNERS[tuned.learner].is_linear
     )
-    variants = {richest: saved}
-    settings = None if LEARNERS[saved.learner].is_linear else saved.settings
-    for layout in simpler:
-        rows = rows_for(layout)
-        terms = terms_for(layout.inputs, rows, recipe)
-        variants[layout] = tune(saved.learner, terms, rows, recipe.survival, seed, settings)
-    return Trained(variants, rivals, selected)
+    variants = {layout: procedure.tune(saved.learner, layout.inputs, rows_for(layout), saved) for layout in simpler}
+    return Trained({richest: saved} | variants, rivals, selected)

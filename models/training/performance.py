@@ -38,7 +38,7 @@ def interval(draws: Any) -> list[float]:
 
 
 def counted(outcomes: Outcomes, over_time: bool = False) -> Json:
-    return {"n": len(outcomes.event), "events": int((outcomes.event if over_time else outcomes.label).sum())}
+    return {"n": len(outcomes.event), "events": int(outcomes.counted(over_time).sum())}
 
 
 def discrimination(risk: Column, outcomes: Outcomes, over_time: bool) -> Callable[[Column], float]:
@@ -56,6 +56,8 @@ def measure(
     outcomes = cohort.outcomes
     found = counted(outcomes, over_time)
     if outcomes.fewer_of_either < FEWEST_TO_MEASURE:
+        if over_time and outcomes.days is not None and found["events"] >= FEWEST_TO_MEASURE:
+            found["c_index"] = Concordance(outcomes.days, outcomes.event, risk)()
         return found
     statistic = _statistic(risk, outcomes, over_time, positive)
     found |= statistic(np.ones(len(risk)))
@@ -100,7 +102,7 @@ def _statistic(risk: Column, outcomes: Outcomes, over_time: bool, positive: Mask
 def ranked(risk: Column, cohort: Cohort, over_time: bool, seed: int) -> Json:
     """`measure`, with an interval for discrimination alone."""
     found = measure(risk, cohort, over_time)
-    if "auc" in found:
+    if "auc" in found or "c_index" in found:
         statistic = discrimination(risk, cohort.outcomes, over_time)
         limits = interval([statistic(counts) for counts in resampled(cohort, seed, 200)])
         found["intervals"] = {"c_index" if "c_index" in found else "auc": limits}

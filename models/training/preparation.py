@@ -58,10 +58,13 @@ def procedure_for(recipe: Recipe, cohort: Cohort, choices: Choices, notes: list[
     if choices.test_from and not recipe.temporal:
         raise InputError(f"{recipe.id} has no split by date, as its paper has none. Leave out --test-from.")
     absent = [need.name for need in recipe.needs if need.name not in cohort.needs]
-    has_none = len(absent) == len(recipe.needs)
-    if choices.inputs == "paper" and has_none:
+    present = len(recipe.needs) - len(absent)
+    has_few = present < min(3, len(cohort.needs))
+    if choices.inputs == "paper" and not present:
         raise InputError(f"The table has none of the paper's inputs: {', '.join(absent)}.")
-    if choices.inputs == "select" or (choices.inputs is None and (recipe.selects or has_none)):
+    if choices.inputs == "select" or (choices.inputs is None and (recipe.selects or has_few)):
+        if not (choices.inputs or recipe.selects):
+            notes.append(f"The table has {present} of the paper's inputs, so the inputs are selected from its columns.")
         require_events(cohort, min(10, max(1, len(cohort.needs) // 2)), recipe)
         return Procedure(recipe, learner, None, choices.seed)
     layouts, dropped = paper_layouts(recipe, cohort)

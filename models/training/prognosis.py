@@ -36,7 +36,7 @@ def prognosis(model: Model, table: Table, threshold: float | None = None) -> Pro
         raise InputError(f"{model.id} has no threshold of its own. Give one, such as --threshold 0.05.")
     intake = Intake(table)
     whole, scored = scored_cohort(model, intake, None, DEATH, needs_time=True)
-    leave_out_unscored(intake, scored, whole)
+    leave_out_unscored(intake, scored, whole.outcomes.event)
     is_positive = scored.risk[0] >= threshold
     intake.leave_out(
         ~is_positive & (scored.risk[1] >= threshold), "a range that spans the threshold", whole.outcomes.event
@@ -53,7 +53,7 @@ def prognosis(model: Model, table: Table, threshold: float | None = None) -> Pro
     for name, outcomes, known in _events(intake, whole.outcomes):
         results[name], curves[name] = _compared(outcomes.take(known), is_positive[known])
     cohort = whole.take(rows)
-    metrics = heading(model, intake, "prognosis", 0) | counted(cohort.outcomes)
+    metrics = heading(model, intake, whole, "prognosis", 0) | counted(cohort.outcomes)
     metrics |= {
         "threshold": threshold,
         "groups": dict(zip(GROUPS, np.bincount(positive).tolist(), strict=True)),
@@ -61,7 +61,7 @@ def prognosis(model: Model, table: Table, threshold: float | None = None) -> Pro
         "left_out": intake.left_out,
         "notes": intake.remarks,
     }
-    return Prognosis(Appraisal(model, cohort, scored.risk[0, rows], metrics, None, None), positive, curves)
+    return Prognosis(Appraisal(model, cohort, scored.risk[0, rows], metrics), positive, curves)
 
 
 def _events(intake: Intake, deaths: Outcomes) -> Iterator[tuple[str, Outcomes, Mask]]:

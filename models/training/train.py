@@ -70,15 +70,17 @@ def train(
         ("lacks an input of every variant", ~rows & np.isnan(as_served)),
     ):
         if group.any():
-            intake.left_out.append(left_out_entry(reason, int(group.sum()), cohort.outcomes.label[group]))
+            intake.left_out.append(
+                left_out_entry(reason, int(group.sum()), cohort.outcomes.counted(recipe.survival)[group])
+            )
     if own := [need.name for need in model.needs if not find_input(need.name)]:
         intake.notes.append(f"A FHIR chart will not supply these columns of your own: {', '.join(own)}.")
 
     comparators = {name: by_name("comparators", name)[rows] for name in folds[0].comparators}
-    comparators = {name: column for name, column in comparators.items() if not np.isnan(column).any()}
+    comparators = {n: column for n, column in comparators.items() if np.isfinite(column).all()}
     grace, beside = beside_grace(model, risk, measured, seed)
     shap = explain(model, 0, cohort, seed)
-    metrics = heading(model, intake, "cross-validation", seed) | found
+    metrics = heading(model, intake, cohort, "cross-validation", seed) | found
     metrics |= {
         "recipe": recipe.id,
         "learner": final.variants[0].learner,
@@ -103,7 +105,7 @@ def train(
         "study": final.findings | _across_folds(folds, risk, comparators, measured, seed),
     }
     progress("Measuring", 1, 1)
-    return Appraisal(model, measured, risk, metrics, shap, grace)
+    return Appraisal(model, measured, risk, metrics, shap, grace, comparators)
 
 
 def _fit(

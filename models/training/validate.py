@@ -33,7 +33,7 @@ def validate(
     prints = model.document.training.fingerprints if isinstance(model, FittedModel) else ()
     seen = max((share_seen(each, known, names) for each in prints), default=0.0)
 
-    leave_out_unscored(intake, scored, whole)
+    leave_out_unscored(intake, scored, whole.outcomes.counted(over_time))
     given = intake.usable.copy()
     is_range, ranges = given & ~scored.exact, None
     if is_range.any():
@@ -45,7 +45,9 @@ def validate(
         }
     on_exact = ranges is None or _fewer_of_either(whole, given & scored.exact) >= FEWEST_TO_MEASURE
     if on_exact:
-        intake.leave_out(is_range, "only a range, which is reported at both its ends", whole.outcomes.label)
+        intake.leave_out(
+            is_range, "only a range, which is reported at both its ends", whole.outcomes.counted(over_time)
+        )
     rows = intake.usable
     if rows.any():
         require_follow_up(whole.outcomes.take(rows))
@@ -60,7 +62,7 @@ def validate(
     cut_off = threshold_of(model)
     curve = {name: column[rows] for name, column in scored.details.items() if on_exact}
     evaluation = "training rows" if seen >= _ALL_BUT_A_FEW else "partly training rows" if seen else "external"
-    metrics = heading(model, intake, evaluation, seed)
+    metrics = heading(model, intake, known, evaluation, seed)
     metrics |= appraise(risk, cohort, curve, None if cut_off is None else risk >= cut_off, over_time, seed)
     grace, beside = beside_grace(model, risk, cohort, seed)
     commonest = int(np.bincount(scored.variant[rows]).argmax())
@@ -111,12 +113,12 @@ def scored_cohort(
     return cohort, apply_model(model, *values)
 
 
-def leave_out_unscored(intake: Intake, scored: Scored, cohort: Cohort) -> None:
+def leave_out_unscored(intake: Intake, scored: Scored, event: Mask) -> None:
     unscored = ~scored.has_result & intake.usable
     sizes = np.bincount(scored.note[unscored])
     for note in np.argsort(-sizes, kind="stable")[:_MOST_REASONS]:
-        intake.leave_out(unscored & (scored.note == note), scored.notes[note], cohort.outcomes.label)
-    intake.leave_out(unscored, "other missing or implausible inputs", cohort.outcomes.label)
+        intake.leave_out(unscored & (scored.note == note), scored.notes[note], event)
+    intake.leave_out(unscored, "other missing or implausible inputs", event)
 
 
 def threshold_of(model: Model) -> float | None:

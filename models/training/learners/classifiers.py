@@ -33,7 +33,7 @@ def forest(matrix: Matrix, outcomes: Outcomes, settings: Settings, seed: int) ->
     # On 0 and 1, squared error makes the same splits as Gini, and the mean vote is the probability.
     known = outcomes.weight > 0
     learner = RandomForestRegressor(
-        150,
+        100,
         max_depth=settings["depth"],
         min_samples_leaf=10,
         max_features="sqrt",
@@ -86,8 +86,8 @@ def network(matrix: Matrix, outcomes: Outcomes, settings: Settings, seed: int) -
         (settings["units"],),
         alpha=settings["decay"] * batch / len(matrix),  # scikit-learn applies it once a batch
         batch_size=batch,
-        learning_rate_init=0.005,
-        max_iter=max(20, 500 * batch // len(matrix)),
+        learning_rate_init=0.008,
+        max_iter=max(15, 300 * batch // len(matrix)),
         n_iter_no_change=1000,
         random_state=seed,
     )

@@ -78,7 +78,7 @@ def paper_procedure(procedure: Procedure, cohort: Cohort, split: HoldOut) -> Jso
     recipe, training, test = procedure.recipe, cohort.take(split.training), cohort.take(split.test)
     names = list(procedure.layouts[0].inputs) if procedure.layouts else select(recipe, training, procedure.seed)
     filled, test = training.filled_from(training), test.filled_from(training)
-    learners = {}
+    learners, later = {}, test.outcomes
     for learner in recipe.learners:
         tuned = procedure.tune(learner, names, filled)
         risk = tuned.risk(test.columns)
@@ -87,7 +87,7 @@ def paper_procedure(procedure: Procedure, cohort: Cohort, split: HoldOut) -> Jso
             importance[term.input] = max(importance[term.input], value, key=abs)
         learners[learner] = {
             **ranked(risk, test, recipe.survival, procedure.seed),
-            **classification(risk >= tuned.cut_off, test.outcomes.label, test.outcomes.weight),
+            **(classification(risk >= tuned.cut_off, later.label, later.weight) if later.fewer_of_either else {}),
             "settings": dict(tuned.settings),
             "importance_is": LEARNERS[learner].importance,
             "importance": dict(sorted(importance.items(), key=lambda pair: -abs(pair[1]))),

@@ -19,7 +19,8 @@ class Split:
     def comparator(self, learner: str, names: list[str]) -> Column:
         """Held-out risks from other inputs, with gaps filled from the training rows as the papers fill them."""
         assert self.test
-        tuned = self.procedure.tune(learner, names, self.training.filled_from(self.training))
+        filled = self.training.filled_from(self.training)
+        tuned = self.procedure.tune(learner, names, filled, self.trained.rivals[learner])
         return tuned.risk(self.test.filled_from(self.training).columns)
 
 
