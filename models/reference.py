@@ -14,8 +14,8 @@ def reference_page(model: Model, heading: str = "#") -> str:
         f"**Predicts** {wording.outcome(model)}",
         f"**For** {', '.join(sorted(model.kinds))}: {model.population}",
         f"**Source** {model.source}; {wording.PROVENANCE[model.provenance]}, version {model.version}",
-        *([f"**Bands** {_bands(model.bands)}"] if model.bands and model.variants[0].points else []),
-        *(f"**Not applicable** {exclusion.reason}" for exclusion in model.exclusions),
+        *([f"**Bands** {_bands(model.bands)}"] if model.bands and model.id != "arc-hbr" else []),
+        *(f"**Not applicable:** {exclusion.reason}" for exclusion in model.exclusions),
         *([f"**Caution** {model.caution.rstrip('.')}"] if model.caution else []),
     ]
     lines = [f"{heading} {model.title}: `{model.id}`", "", *(f"- {fact}." for fact in facts), "", *_inputs(model)]

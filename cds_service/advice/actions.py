@@ -46,7 +46,7 @@ def has_comfort_care(history: History) -> bool:
     return ordered or _is_current(history, "comfort_care") or bool(history.procedures("comfort_care", under_way=True))
 
 
-def reasons_against_catheterisation(history: History) -> list[str]:
+def contraindications(history: History) -> list[str]:
     reasons = {
         "aortic dissection is recorded": _is_current(history, "aortic_dissection"),
         "bleeding is recorded in this stay": any(

@@ -5,7 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 from cds_service.advice import detail, guidelines
-from cds_service.advice.actions import Action
+from cds_service.advice.actions import Action, contraindications
 from cds_service.advice.bleeding import bleeding_section
 from cds_service.advice.display import Display, episode_name
 from cds_service.advice.echo import echo_follow_up
@@ -17,7 +17,7 @@ from cds_service.settings import CardName, Settings
 from fhir_mappers.assessment import Assessment, Finding, assess
 from fhir_mappers.chart import Chart
 from fhir_mappers.inputs_as_of import InputsAsOf
-from models import inputs
+from models import inputs, wording
 from models.model import Topic
 
 UNREAD = "unread"  # the band of a card that has no result because the EHR could not be read
@@ -112,14 +112,18 @@ def _at_order(
     assessment = replace(assessment, findings=tuple(findings))
     phrases = ["; ".join(parts) for parts in product(*(section.phrases for section in sections))]
     chart = known.history.chart
-    ending = "part of the chart could not be read" if chart.gaps else ""
-    paragraphs = [paragraph for section in sections for paragraph in section.paragraphs]
+    # No score knows of these, so a low one must not stand alone.
+    cautions = contraindications(known.history)
+    ending = next(iter(cautions), "part of the chart could not be read" if chart.gaps else "")
+    paragraphs = [f"**Whatever the scores say:** {wording.listed(cautions)}."] if cautions else []
+    paragraphs += [paragraph for section in sections for paragraph in section.paragraphs]
+    band = " and ".join([*(section.band for section in sections), *cautions])
     return Advice(
         occasion.cards[0],
         summary(episode_name(known.history.episode), phrases, ending),
         _detail(paragraphs, findings, assessment, known, display),
         assessment,
-        " and ".join(section.band for section in sections) if chart.has_every_reading(inputs.CREATININE) else UNREAD,
+        band if chart.has_every_reading(inputs.CREATININE) else UNREAD,
     )
 
 

@@ -27,7 +27,7 @@ def bleeding_section(
         if band == "high":
             band, phrase = "moderate", f"{_scored(banded[0])}, under this site's threshold for bleeding"
     else:
-        band, phrase = "", "bleeding risk is not settled"
+        band, phrase = "", "bleeding risk unknown"
     unread = not known.history.chart.has_every_reading(inputs.HEART_RATE)
     ischaemic = [text for f in findings if f not in bleeds for text in risk_phrases(f, display, unread=unread)]
 

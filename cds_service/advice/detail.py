@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from cds_service.advice.actions import Action
 from cds_service.advice.display import Display, unread_parts
+from fhir_mappers import times
 from fhir_mappers.assessment import Assessment, Finding
 from fhir_mappers.facts import Fact
 from fhir_mappers.history import History
@@ -124,6 +125,8 @@ def caveats(history: History, display: Display) -> list[str]:
     if not episode.in_hospital(history.moment):
         end = episode.end(history.moment)
         said.append(f"Discharged {display.date(end.start)}." if end else "No discharge date is recorded.")
+        if history.chart.hospital_stay_at(times.at(history.moment)) not in (None, episode.stay):
+            said.append("This is a later stay. If it is for a new event, start an assessment in the app.")
     if not episode.confirmed:
         said.append("The diagnosis is unconfirmed.")
     if episode.stay and episode.stay.is_transfer:

@@ -33,16 +33,13 @@ def _first(known: InputsAsOf) -> Action | None:
         return None
     unusable = any(about is inputs.LVEF for _, about in known.measurements.passed_over)
     if unusable or history.procedures("echo", under_way=True):
-        grounds = "An echo was done in this stay, but heartcard could read no LVEF from it."
+        grounds = "An echo was done in the stay, but heartcard could read no LVEF from it."
         return Action("echo", "", grounds, guidelines.REPEAT_LVEF)
     if standing_orders(history, "echo", fulfilled=True):
-        return Action(
-            "echo", "", "No LVEF is recorded in this stay, but an echo has been ordered.", guidelines.ROUTINE_ECHO
-        )
+        return Action("echo", "", "No LVEF is recorded, but an echo has been ordered.", guidelines.ROUTINE_ECHO)
     order = draft_order(history, ECHO, "routine")
-    return Action(
-        "echo", "no LVEF measured in this stay", "", guidelines.ROUTINE_ECHO, order, "Order an echocardiogram"
-    )
+    stay = "this stay" if history.episode.in_hospital(history.moment) else "that stay or since"
+    return Action("echo", f"no LVEF measured in {stay}", "", guidelines.ROUTINE_ECHO, order, "Order an echocardiogram")
 
 
 def _repeat(history: History, lvef: Fact, site: CardSettings) -> Action | None:

@@ -1,7 +1,7 @@
 """NSTE-ACS with no angiography yet: how soon?"""
 
 from cds_service.advice import guidelines
-from cds_service.advice.actions import Action, reasons_against_catheterisation, standing_orders, unread
+from cds_service.advice.actions import Action, contraindications, standing_orders, unread
 from cds_service.settings import CardSettings
 from fhir_mappers.assessment import apply_model
 from fhir_mappers.draft_orders import ANGIOGRAPHY, draft_order
@@ -22,7 +22,7 @@ def invasive_strategy(known: InputsAsOf, site: CardSettings) -> Action | None:
     action = _immediate(known, site) or _early(known, site)
     if action is None:
         return None
-    against = reasons_against_catheterisation(history)
+    against = contraindications(history)
     against += [] if history.episode.confirmed else ["the diagnosis is unconfirmed"]
     if against:
         others = f"Also, {wording.listed(against[1:])}. " if against[1:] else ""

@@ -1,7 +1,6 @@
 """At an order for angiography or PCI: what each volume of contrast would risk."""
 
 from cds_service.advice import detail, guidelines
-from cds_service.advice.actions import reasons_against_catheterisation
 from cds_service.advice.display import Display
 from cds_service.advice.summary import Section, risk_phrases
 from fhir_mappers.assessment import Finding, apply_model
@@ -17,10 +16,8 @@ _VOLUMES = f"{wording.listed(map(str, CONTRAST_VOLUMES_ML))} mL"
 def kidney_section(model: Model, known: InputsAsOf, display: Display) -> Section:
     findings = [apply_model(model, known, {inputs.CONTRAST.name: float(ml)}) for ml in CONTRAST_VOLUMES_ML]
     first, name = findings[0].result, wording.name(model)
-    against = reasons_against_catheterisation(known.history)
-    paragraphs = [f"**Before catheterisation:** {wording.listed(against)}."] if against else []
     if not first.estimates:
-        paragraphs.append(detail.result(findings[0], display, leading=False))
+        paragraphs = [detail.result(findings[0], display, leading=False)]
         return Section(findings[:1], risk_phrases(findings[0], display, unread=False), paragraphs, "")
 
     best, worst = ([percent(each.result.estimates[end].risk or 0) for each in findings] for end in (0, -1))
@@ -30,11 +27,12 @@ def kidney_section(model: Model, known: InputsAsOf, display: Display) -> Section
         phrases = [f"risk of contrast nephropathy {risks} at {_VOLUMES} ({name})", f"nephropathy {best[0]} at 100 mL"]
     else:
         rows = _rows(findings, 0, " at best") + _rows(findings, -1, " at worst")
-        phrases = [f"risk of contrast nephropathy ({name}) depends on {wording.missing(first, 3)}"]
-        phrases.append("kidney risk is not settled")
+        depends = f"risk of contrast nephropathy ({name}) depends on {wording.missing(first, 3)}"
+        with_ends = [f"{depends}; at 300 mL, {best[-1]} at best and {worst[-1]} at worst"] * (len(first.missing) == 1)
+        phrases = [*with_ends, depends, "kidney risk depends on missing values"]
     own = {input_name: value for input_name, value in findings[0].values.items() if input_name != inputs.CONTRAST.name}
     unknown = f" Unknown: {wording.missing(first)}." if first.missing else ""
-    paragraphs += [
+    paragraphs = [
         f"**{name}**, {wording.outcome(model)}.{unknown} {wording.drivers(first, own, display.units(findings[0]))}",
         detail.table(["Contrast", *(f"{ml} mL" for ml in CONTRAST_VOLUMES_ML)], rows),
         str(guidelines.KIDNEY_PROTECTION),

@@ -49,8 +49,13 @@ def risk_phrases(finding: Finding, display: Display, *, unread: bool) -> list[st
     if result.band:
         return [f"{risk_of} ({name})"]
     depends = f"{risk_of} ({name}) depends on {wording.missing(result, 3)}"
-    with_cases = [f"{depends}; {cases}", f"{risk_of} ({name}), {cases}", f"{outcome} ({name}), {cases}"]
-    return [*with_cases * at_a_glance, depends, f"{risk_of} ({name}) is not settled"]
+    best, worst = (figure(result.estimates[end]) for end in ends)
+    with_cases = [
+        f"{depends}; {cases}",
+        f"{risk_of} ({name}), {cases}",
+        f"{risk_of} ({name}) {best} at best, {worst} at worst",
+    ]
+    return [*with_cases * at_a_glance, depends, f"{risk_of} depends on missing values"]
 
 
 def summary(subject: str, phrases: Sequence[str], ending: str = "") -> str:

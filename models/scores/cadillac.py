@@ -29,7 +29,7 @@ MODEL = Model(
     ),
     bands=Bands(("low", "intermediate", "high"), (3, 6)),
     exclusions=(
-        Exclusion(Need(inputs.IN_HOSPITAL_PCI, Window.LATEST), 0, 0, "applies after PCI"),
+        Exclusion(Need(inputs.IN_HOSPITAL_PCI, Window.LATEST), 0, 0, "no PCI in this stay"),
         Exclusion(Need(inputs.KILLIP), 4, 4, "Killip class IV has no published weight"),
     ),
 )

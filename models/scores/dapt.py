@@ -27,6 +27,6 @@ MODEL = Model(
         ITEMS, lambda points, _: Prediction(score=points, details={"favors_prolonged_dapt": points >= 2})
     ),
     bands=Bands(("favours_stopping", "favours_continuing"), (2,)),
-    exclusions=(Exclusion(Need(inputs.IN_HOSPITAL_PCI, Window.LATEST), 0, 0, "applies after PCI"),),
+    exclusions=(Exclusion(Need(inputs.IN_HOSPITAL_PCI, Window.LATEST), 0, 0, "no PCI in this stay"),),
     caution="Holds only after 12 months of dual therapy without an ischaemic event or a bleed.",
 )

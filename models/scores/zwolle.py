@@ -24,5 +24,5 @@ MODEL = Model(
     kinds=STEMI_ONLY,
     variants=point_score(ITEMS),
     bands=Bands(("low", "high"), (4,)),
-    exclusions=(Exclusion(Need(inputs.IN_HOSPITAL_PCI, Window.LATEST), 0, 0, "applies after PCI"),),
+    exclusions=(Exclusion(Need(inputs.IN_HOSPITAL_PCI, Window.LATEST), 0, 0, "no PCI in this stay"),),
 )

@@ -21,7 +21,7 @@ def order_of(card):
 def test_in_hospital_risks_end_at_discharge(site):
     site.hours = 5 * DAY
     card = site.card(discharged(lvef=55))
-    assert card["summary"] == "NSTEMI: high risk of death within 6 months of discharge (GRACE at discharge 134)"
+    assert card["summary"] == "NSTEMI: high risk of death within 6 months (GRACE at discharge 134)"
     assert (card["indicator"], "in hospital" in card["detail"]) == ("info", False)
 
 
@@ -42,7 +42,7 @@ def test_leaving_the_emergency_department_for_a_ward_is_no_discharge(site):
 def test_no_lvef_offers_an_echo(site):
     site.hours = 5 * DAY
     card = site.card(discharged())
-    assert (card["summary"].endswith("no LVEF measured in this stay"), card["indicator"]) == (True, "warning")
+    assert (card["summary"].endswith("no LVEF measured in that stay or since"), card["indicator"]) == (True, "warning")
     assert ServiceRequest.model_validate(order_of(card)).code.coding[0].code == "433236007"
 
 
@@ -86,7 +86,7 @@ def test_a_low_lvef_needs_a_repeat_at_6_to_12_weeks(site, patient, offered):
 @pytest.mark.parametrize(
     ("patient", "days", "summary"),
     [
-        (discharged(55), 33, "NSTEMI: high risk of death within 6 months of discharge (GRACE at discharge 134)"),
+        (discharged(55), 33, "NSTEMI: high risk of death within 6 months (GRACE at discharge 134)"),
         (discharged(55), 35, None),
         (discharged(35), 35, "NSTEMI of 1 Mar 2026: LVEF 35% and no repeat echo planned"),
         (discharged(35).observe("lvef", 38, at=8 * WEEK), 70, None),

@@ -53,7 +53,13 @@ def test_a_parenteral_anticoagulant_gets_the_bleeding_of_the_stay(site):
 
 
 def test_missing_labs_never_read_as_low_risk(site):
-    assert "bleeding risk is not settled" in site.ordering(admitted().vitals(), drug_order(TICAGRELOR))["summary"]
+    assert "bleeding risk unknown" in site.ordering(admitted().vitals(), drug_order(TICAGRELOR))["summary"]
+
+
+@pytest.mark.parametrize("order", [drug_order(TICAGRELOR), procedure_order("pci")])
+def test_a_low_score_never_stands_alone_beside_a_dissection(site, order):
+    summary = site.ordering(patient_with().condition("I71.01", during="stay"), order)["summary"]
+    assert summary.endswith("; aortic dissection is recorded")
 
 
 @pytest.mark.parametrize("contained", [True, False])
