@@ -1,0 +1,102 @@
+"""A patient-view call over HTTP beside its peers, on the same gunicorn settings, taking turns in one run.
+
+python -m benchmarks.hook_call [--healthchain PYTHON]
+
+HealthChain pins its own libraries, so give the Python of an environment that has healthchain, flask and gunicorn.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from contextlib import ExitStack, contextmanager, suppress
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from benchmarks.ward import chart, service
+from cds_service.production import gunicorn_options
+from cds_service.settings import load_settings
+from tests.support.hapi import free_port
+from tests.support.hooks import hook_request, prefetch_of
+
+ROUNDS = {50: 150, 500: 100, 5000: 25, 50000: 4}
+CALLS_A_ROUND = 4  # of heartcard and the floor; the peers are too slow for more than one
+
+
+class Client:
+    def __init__(self, url: str) -> None:
+        self._connection, self._path = HTTPConnection(urlsplit(url).netloc), urlsplit(url).path
+
+    def send(self, body: bytes | None, headers: dict[str, str], method: str = "POST") -> tuple[float, bytes]:
+        """Milliseconds, and the answer."""
+        started = time.perf_counter()
+        self._connection.request(method, self._path, body, headers)
+        response = self._connection.getresponse()
+        answer = response.read()
+        elapsed = 1000 * (time.perf_counter() - started)
+        assert response.status == 200, answer
+        return elapsed, answer
+
+
+@contextmanager
+def peer_server(python: str, options: dict):
+    port = free_port()
+    options = options | {"bind": f"127.0.0.1:{port}", "loglevel": "warning", "timeout": 300, "keepalive": 600}
+    with subprocess.Popen([python, "-P", Path(__file__).with_name("peers.py"), json.dumps(options)]) as process:
+        try:
+            for _ in range(300):
+                with suppress(ConnectionError):
+                    HTTPConnection("127.0.0.1", port).connect()
+                    break
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--healthchain", metavar="PYTHON")
+    parser.add_argument("--sizes", type=int, nargs="+", choices=ROUNDS, default=list(ROUNDS))
+    arguments = parser.parse_args()
+    with ExitStack() as stack:
+        heartcard = stack.enter_context(service())
+        options = gunicorn_options(load_settings(heartcard.folder / "heartcard.toml"))
+        peers = stack.enter_context(peer_server(sys.executable, options))
+        urls = {"floor": f"{peers}/floor", "fhir.resources": f"{peers}/fhir.resources"}
+        if arguments.healthchain:
+            urls["HealthChain"] = stack.enter_context(peer_server(arguments.healthchain, options)) + "/healthchain"
+
+        for size in arguments.sizes:
+            own, clients = Client(heartcard.address("patient-view")), {name: Client(url) for name, url in urls.items()}
+            timings = defaultdict(list)
+            for round_number in range(ROUNDS[size] + 1):
+                resources = chart(size, seed=round_number)
+                body = json.dumps(hook_request(resources[0]["id"], prefetch=prefetch_of(resources))).encode()
+                if round_number == 1:
+                    timings.clear()  # the first round warmed everything up
+                for headers in [heartcard.headers("patient-view") for _ in range(CALLS_A_ROUND)]:
+                    elapsed, answer = own.send(body, headers)
+                    assert b"Killip I" in answer, answer
+                    timings["heartcard"].append(elapsed)
+                for name, client in clients.items():
+                    for _ in range(CALLS_A_ROUND if name == "floor" else 1):
+                        elapsed, answer = client.send(body, {"Content-Type": "application/json"})
+                        assert json.loads(answer)["resources"] == size, answer
+                        timings[name].append(elapsed)
+            print(f"{size:,} resources, {len(body) / 1e6:.2f} MB; worker {max(heartcard.worker_megabytes()):.0f} MB")
+            for name, taken in timings.items():
+                median, p99 = np.percentile(taken, [50, 99])
+                ratio = median / np.median(timings["heartcard"])
+                print(
+                    f"  {name:15} median {median:9.2f} ms   99th percentile {p99:9.2f} ms   {ratio:6.2f}x heartcard's"
+                )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,253 @@
+"""Load, faults and limits, on loopback. Linux only. It exits 1 if a promise is broken.
+
+python -m benchmarks.load [--calls N] [--only load|faults|limits]
+
+The faults need PostgreSQL's server programs, and root, to mount a small disk to fill.
+"""
+
+import argparse
+import gzip
+import json
+import os
+import random
+import resource
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from http.client import HTTPConnection, HTTPException
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import sqlalchemy as sql
+from flask import Response
+from joserfc.jwk import ECKey
+
+from benchmarks.interfaces import HOOKS
+from benchmarks.ward import Running, service
+from cds_service.settings import load_settings
+from models import shipped
+from tests.support.charts import admitted
+from tests.support.cli import heartcard
+from tests.support.ehr import searchset
+from tests.support.hooks import hook_request, prefetch_of, running
+from tests.support.postgres import Postgres
+
+CLIENTS, PATIENTS = 32, 200
+broken: list[str] = []
+
+
+def promise(text: str, holds: bool) -> None:
+    print(f"  {'ok    ' if holds else 'BROKEN'} {text}", flush=True)
+    broken.extend([] if holds else [text])
+
+
+def post(connection: HTTPConnection, node: Running, hook: str, body: object, **headers: str) -> tuple[int, bytes]:
+    try:
+        connection.request("POST", f"/cds-services/heartcard-{hook}", body, node.headers(hook) | headers)
+        response = connection.getresponse()
+        return response.status, response.read()
+    except (OSError, HTTPException):
+        connection.close()
+        return 0, b""
+
+
+class Traffic:
+    """Every hook, for patients who each have a creatinine of their own. One call in 50 has no prefetch."""
+
+    def __init__(self, node: Running) -> None:
+        self.node, self.statuses, self.cards, self.mixed_up = node, Counter(), set(), 0
+        self._calls, self._lock, self._requests = count(), threading.Lock(), []
+        for number in range(PATIENTS):
+            creatinine, has_mi = 1 + number / 100, number % 4 > 0
+            patient = admitted(
+                "stemi" if has_mi else "diabetes", id=f"p{number}", arrival=datetime.now(UTC) - timedelta(hours=5)
+            )
+            resources = json.loads(
+                json.dumps(patient.vitals(creatinine=creatinine).resources).replace("stay", f"stay{number}")
+            )
+            resources[2:] = [each | {"id": f"{each['id']}-{number}"} for each in resources[2:]]
+            node.ehr.resources.put(*resources)
+            for hook, context in HOOKS.items():
+                sources = {"prefetch": prefetch_of(resources)}, {"server": node.ehr.base}
+                bodies = [
+                    json.dumps(hook_request(patient.id, hook, **source, **context)).encode() for source in sources
+                ]
+                self._requests.append((hook, bodies, f"| Creatinine | {creatinine:.2f} mg/dL |" if has_mi else None))
+
+    def _client(self, seed: int, go_on: Callable[[int], bool]) -> None:
+        rng, connection = random.Random(seed), HTTPConnection(self.node.url.removeprefix("http://"), timeout=60)
+        while go_on(next(self._calls)):
+            hook, bodies, own_value = rng.choice(self._requests)
+            status, answer = post(connection, self.node, hook, bodies[rng.random() < 0.02])
+            with self._lock:
+                self.statuses[status] += 1
+                for card in json.loads(answer)["cards"] if status == 200 else ():
+                    self.cards.add(card["uuid"])
+                    self.mixed_up += own_value is None or not (
+                        own_value in card["detail"] or "Could not be read" in card["detail"]
+                    )
+            time.sleep(0 if status == 200 else 0.05)
+
+    @contextmanager
+    def flowing(self, most_calls: int) -> Iterator[None]:
+        stopped = threading.Event()
+        with ThreadPoolExecutor(CLIENTS) as pool:
+            clients = [
+                pool.submit(self._client, seed, lambda n: n < most_calls and not stopped.is_set())
+                for seed in range(CLIENTS)
+            ]
+            try:
+                yield
+            finally:
+                stopped.set()
+            for client in clients:
+                client.result()
+
+    def recorded(self) -> set[str]:
+        with sql.create_engine(load_settings(self.node.folder / "heartcard.toml").database).connect() as connection:
+            return set(connection.scalars(sql.text("SELECT card_id FROM assessments")))
+
+    def through(self, name: str, fault: Callable[[], object]) -> None:
+        """It has recovered once 300 calls in a row are answered."""
+        before = self.statuses.copy()
+        fault()
+        ended, recovered = time.monotonic(), False
+        while not recovered and time.monotonic() - ended < 90:
+            mark, since = self.statuses.copy(), time.monotonic()
+            while (self.statuses - mark).total() < 300 and time.monotonic() - since < 30:
+                time.sleep(0.05)
+            recovered = list(self.statuses - mark) == [200]
+        refused = {status or "no answer": n for status, n in (self.statuses - before).items() if status != 200}
+        promise(f"{name}: steady {since - ended:.1f} s after it ended; meanwhile {refused or 'only 200s'}", recovered)
+
+
+def load(calls: int) -> None:
+    print(f"{calls:,} mixed calls from {CLIENTS} clients")
+    with service() as node:
+        traffic, memory, started = Traffic(node), [], time.monotonic()
+        with traffic.flowing(calls):
+            for share in (0.2, 0.6, 1):
+                while traffic.statuses.total() < share * calls and time.monotonic() - started < 3600:
+                    time.sleep(0.2)
+                memory.append(round(max(node.worker_megabytes())))
+        print(f"  {calls / (time.monotonic() - started):.0f} calls a second, with the clients on the same machine")
+        promise(f"no 5xx: {dict(traffic.statuses)}", all(0 < status < 500 for status in traffic.statuses))
+        promise("no card with another patient's value", traffic.mixed_up == 0)
+        promise(f"flat memory: a worker has {memory} MB at 20%, 60% and the end", memory[2] < 1.1 * memory[0])
+        promise(f"as many records as cards: {len(traffic.cards):,}", traffic.recorded() == traffic.cards)
+
+
+def faults() -> None:
+    print("Faults under load, on PostgreSQL")
+    with Postgres() as postgres, service(database=postgres.new_database()) as node, ExitStack() as restarted:
+        traffic = Traffic(node)
+
+        def kill_the_service() -> None:
+            os.killpg(node.process.pid, signal.SIGKILL)
+            time.sleep(1)  # then as systemd or Docker would
+            restarted.enter_context(running("serve", url=node.url, cwd=node.folder, log=node.folder / "log"))
+
+        def activate() -> None:
+            heartcard(
+                "models", "activate", Path(shipped.__file__).with_name("stemi-death"), cwd=node.folder
+            ).check_returncode()
+
+        def rotate_keys() -> None:
+            node.ehr.keys.append(ECKey.generate_key("P-384", auto_kid=True))
+            time.sleep(1)
+            del node.ehr.keys[0]
+
+        def stall() -> None:
+            node.ehr.on("", lambda request: time.sleep(10 * request.path.startswith("/fhir")))
+            time.sleep(12)
+            node.ehr.faults.clear()
+
+        with traffic.flowing(200_000):
+            traffic.through("no fault", lambda: None)
+            traffic.through("kill a worker", lambda: os.kill(node.workers()[0], signal.SIGKILL))
+            traffic.through("kill the service", kill_the_service)
+            traffic.through("restart PostgreSQL", postgres.restart)
+            traffic.through("activate a model", activate)
+            traffic.through("rotate the EHR's keys", rotate_keys)
+            traffic.through("stall the FHIR server", stall)
+        promise(f"each of {len(traffic.cards):,} cards answered is on record", traffic.cards <= traffic.recorded())
+        promise("no card with another patient's value", traffic.mixed_up == 0)
+
+    print("A full disk under load, on SQLite")
+    with small_disk() as disk, service(database=f"sqlite:///{disk}/heartcard.db") as node:
+        traffic = Traffic(node)
+
+        def fill_the_disk() -> None:
+            with suppress(OSError):
+                (disk / "filler").write_bytes(bytes(2**28))
+            time.sleep(8)
+            (disk / "filler").unlink()
+
+        with traffic.flowing(200_000):
+            traffic.through("no fault", lambda: None)
+            traffic.through("fill the disk", fill_the_disk)
+        promise("a full disk refuses calls", traffic.statuses[503] > 0)
+        promise(f"each of {len(traffic.cards):,} cards answered is on record", traffic.cards <= traffic.recorded())
+
+
+@contextmanager
+def small_disk() -> Iterator[Path]:
+    with TemporaryDirectory() as folder:
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", folder], check=True)
+        try:
+            yield Path(folder)
+        finally:
+            subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def limits() -> None:
+    print("Past each limit, with a worker's data capped at 2 GB and a refusal due in 6 s")
+    with service(workers=1) as node:
+        resource.prlimit(node.workers()[0], resource.RLIMIT_DATA, (2**31, 2**31))
+        fetching = json.dumps(hook_request("p1", server=node.ehr.base)).encode()
+        node.ehr.resources.put(*admitted().resources)
+        packed = gzip.compress(b" " * 2**30)
+        cases = {
+            "a body of 10 GB": (413, b"", {"Content-Length": str(10**10)}, None),
+            "a chunked body of 101 MB": (413, [b" " * 2**20] * 101, {}, None),
+            "a million levels of nesting": (400, b'{"a":' + b"[" * 10**6, {}, None),
+            "a page that unpacks to 1 GB": (
+                412,
+                fetching,
+                {},
+                lambda _: Response(packed, headers={"Content-Encoding": "gzip"}),
+            ),
+            "pages without end": (412, fetching, {}, lambda _: searchset(next_page=f"Condition?n={time.time_ns()}")),
+            "an answer that never comes": (412, fetching, {}, lambda _: time.sleep(20)),
+        }
+        for name, (expected, body, headers, conditions) in cases.items():
+            node.ehr.faults[:] = [("/Condition", conditions)] if conditions else []
+            started = time.monotonic()
+            status, _ = post(
+                HTTPConnection(node.url.removeprefix("http://"), timeout=30), node, "patient-view", body, **headers
+            )
+            seconds = time.monotonic() - started
+            promise(f"{name}: {status} in {seconds:.2f} s", status == expected and seconds < 6)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--calls", type=int, default=100_000)
+    parser.add_argument("--only", choices=("load", "faults", "limits"))
+    arguments = parser.parse_args()
+    for name, part in {"load": lambda: load(arguments.calls), "faults": faults, "limits": limits}.items():
+        if arguments.only in (None, name):
+            part()
+    sys.exit(bool(broken))
+
+
+if __name__ == "__main__":
+    main()
