@@ -1,6 +1,7 @@
 """Every published score and formula against its reference vectors."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,9 @@ from tests.support.reference_data import reference
 
 
 def vectors(name):
+    own = Path(__file__).with_name("vectors") / f"{name}.json"
+    if own.exists():
+        return json.loads(own.read_text(encoding="utf-8"))
     return json.loads(reference("score-vectors.json").read_text(encoding="utf-8"))["scores"][name]
 
 
