@@ -173,10 +173,13 @@ class Outcomes:
         return next((d for d in dates if d and not d.is_vague and d.end >= self._episode.start.start - DAY), None)
 
     @property
+    def has_undated_death(self) -> bool:
+        return not self._died and (self._chart.is_dead(math.inf) or bool(self._registered.cardiovascular_death))
+
+    @property
     def _vital_status_is_known(self) -> bool:
         """For a patient with no date of death: whether that means alive."""
-        chart = self._chart
-        return chart.patient_id in chart.record.all(Patient) and not chart.is_dead(math.inf)
+        return self._chart.patient_id in self._chart.record.all(Patient) and not self.has_undated_death
 
     @property
     def _went_elsewhere(self) -> bool:

@@ -114,6 +114,7 @@ def _write(order: Order, pieces: list[Piece], gathered: Gathered, mapped: list[M
             joined_rows=sum(part.joined_rows for part in mapped) if order.joined else None,
             windows={need.name: need.window.value for need in layout.needs},
             missing={need.name: counts[need.name] for need in layout.needs},
+            set_aside=dict(sum((part.set_aside for part in mapped), Counter[str]())),
         )
         summary_file.write_bytes(msgspec.json.format(msgspec.json.encode(summary)) + b"\n")
     bad = sorted([*scanned.bad_lines, *(line for part in mapped for line in part.bad_lines)])[:MOST_BAD_LINES_LISTED]

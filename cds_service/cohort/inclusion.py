@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from cds_service.cohort.layout import CAUSE_UNKNOWN, LOST, NO_DISCHARGE, TOO_RECENT, VESSEL_UNKNOWN
+from cds_service.cohort.layout import CAUSE_UNKNOWN, DATE_UNKNOWN, LOST, NO_DISCHARGE, TOO_RECENT, VESSEL_UNKNOWN
 from fhir_mappers.episode import Episode
 from fhir_mappers.outcomes import Ending, Outcomes
 from models import inputs
@@ -72,10 +72,11 @@ def outcome_of(recipe: Recipe, outcomes: Outcomes, stay_days: float | None, *, a
         died = outcomes.died_in_hospital
         days = outcomes.death.days if died and outcomes.death.happened else stay_days
         return RecipeOutcome(died, days, None, NO_DISCHARGE if died is None else None)
+    lost = DATE_UNKNOWN if outcomes.has_undated_death else LOST
     if recipe.survival:
         ending = outcomes.cardiovascular_death
         if ending.happened is None:
-            return RecipeOutcome(None, ending.days, None, CAUSE_UNKNOWN if outcomes.death.happened else LOST)
+            return RecipeOutcome(None, ending.days, None, CAUSE_UNKNOWN if outcomes.death.happened else lost)
         return RecipeOutcome(ending.happened, ending.days, ending.competing)
     repeat = outcomes.revascularisation if any_vessel else outcomes.target_vessel_revascularisation
     endings: dict[str, Ending] = {
@@ -89,4 +90,4 @@ def outcome_of(recipe: Recipe, outcomes: Outcomes, stay_days: float | None, *, a
     if outcomes.is_too_recent(recipe.horizon_days):
         return RecipeOutcome(None, ending.days, None, TOO_RECENT)
     of_unknown_vessel = ending is repeat and repeat.happened is None and outcomes.revascularisation.happened
-    return RecipeOutcome(None, ending.days, None, VESSEL_UNKNOWN if of_unknown_vessel else LOST)
+    return RecipeOutcome(None, ending.days, None, VESSEL_UNKNOWN if of_unknown_vessel else lost)

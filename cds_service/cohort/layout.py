@@ -22,7 +22,7 @@ STAY_DAYS, FOLLOW_UP_FROM = "episode_stay_days", "follow_up_from"
 _AT_DISCHARGE = (Topic.LONG_TERM_RISK, Topic.BLEEDING)
 OUTCOME_GAP = "episode_outcome_gap"
 LOST, TOO_RECENT, NO_DISCHARGE = "lost to follow-up", "too recent", "end of stay unknown"
-CAUSE_UNKNOWN, VESSEL_UNKNOWN = "cause of death unknown", "vessel unknown"
+DATE_UNKNOWN, CAUSE_UNKNOWN, VESSEL_UNKNOWN = "date of death unknown", "cause of death unknown", "vessel unknown"
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,7 @@ class Mapped:
     episodes_lost: Counter[str] = field(default_factory=Counter)  # by the rule that removed them
     patients_lost: Counter[str] = field(default_factory=Counter)
     outcomes: Counter[str] = field(default_factory=Counter)
+    set_aside: Counter[str] = field(default_factory=Counter)
     joined_rows: int = 0
     bad_count: int = 0
     bad_lines: list[BadLine] = field(default_factory=list)
@@ -146,6 +147,8 @@ class _Mapper:
         for need in self._needs:
             if (found := value(need.input, need.window)) is not None and not isinstance(found, Bounds):
                 row[need.name] = need.input.to_json(found)
+        unusable = {each.about.name for each in known.measurements.passed_over.values() if each.about}
+        self.tally.set_aside.update(sorted(unusable.intersection(self._columns) - row.keys()))
         if recipe := layout.recipe:
             outcome = outcome_of(recipe, outcomes, stay_days, any_vessel=layout.any_vessel)
             row |= outcome._asdict() | {CODES: " ".join(known.icd_codes) or None if recipe.takes_codes else None}

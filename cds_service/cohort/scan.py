@@ -1,5 +1,6 @@
 """One worker's pass over some pieces: it notes who has an acute code, and spills the resources that are wanted."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -34,6 +35,7 @@ from fhir_mappers.terminology import Terminology
 from models.errors import InputError
 
 MOST_BAD_LINES_LISTED = 100
+_RESOURCE_TYPE = re.compile("[A-Z][a-z][A-Za-z]+")
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _reference_of, _type_of = attrgetter("subject.reference"), attrgetter("resource_type")
 
@@ -163,6 +165,8 @@ class _Scanner:
                     if wanted := id_in(full_urls.get(reference, reference), "Medication"):
                         self.found.medications_wanted.add((wanted, place))
                 return place
+            case kind if not _RESOURCE_TYPE.fullmatch(kind):
+                self._note_bad("its resourceType is not the name of a FHIR resource")
         return None
 
     def _route(self, key: str | None, raw: bytes, full_url: str | None) -> int | None:

@@ -5,9 +5,10 @@ from textwrap import fill
 
 import msgspec
 
-from cds_service.cohort.layout import CAUSE_UNKNOWN, VESSEL_UNKNOWN
+from cds_service.cohort.layout import CAUSE_UNKNOWN, DATE_UNKNOWN, VESSEL_UNKNOWN
 
 _REMEDIES = {
+    DATE_UNKNOWN: "Give --join a table with death_date",
     CAUSE_UNKNOWN: "Give --join a table with cardiovascular_death or cause_of_death",
     VESSEL_UNKNOWN: "Give --join a table with target_vessel, or count every repeat, as the paper did: --any-vessel",
 }
@@ -35,6 +36,7 @@ class Summary(msgspec.Struct, kw_only=True):
     joined_rows: int | None
     windows: dict[str, str]
     missing: dict[str, int]  # rows, by input
+    set_aside: dict[str, int]  # those of them whose chart has a value that could not be used
 
     def text(self) -> Iterator[str]:
         yield f"Read {self.resources:,} resources; {self.bad_lines:,} bad line{'s' * (self.bad_lines != 1)}.\n"
@@ -51,13 +53,15 @@ class Summary(msgspec.Struct, kw_only=True):
             yield f"The joined table matched {self.joined_rows:,} of {self.rows:,} rows."
 
     def _missingness(self) -> Iterator[str]:
-        yield f"\n{'Missing':<40}{'rows':>10}{'share':>9}"
+        yield f"\n{'Missing':<40}{'rows':>10}{'share':>9}{'set aside':>11}"
         for name, rows in sorted(self.missing.items(), key=lambda item: item[1]):
-            if 0 < rows < self.rows:
-                yield f"  {name:<38}{rows:>10,}{rows / self.rows:>9.1%}"
+            if 0 < rows < self.rows or name in self.set_aside:
+                yield f"  {name:<38}{rows:>10,}{rows / self.rows:>9.1%}{self.set_aside.get(name, ''):>11}".rstrip()
         for words, count in (("In no row", 0), ("In every row", self.rows)):
-            if names := [name for name, rows in self.missing.items() if rows == count]:
+            if names := [name for name, rows in self.missing.items() if rows == count and name not in self.set_aside]:
                 yield fill(f"{words}: {', '.join(names)}.", 100, initial_indent="  ", subsequent_indent="    ")
+        if self.set_aside:
+            yield "  Set aside: charted but unusable, as in an unknown unit. `heartcard check` says why."
 
     def warnings(self) -> Iterator[str]:
         for reason in self.incomplete:

@@ -21,7 +21,8 @@ _CALIBRATION = ("Episodes", "Events", "Predicted", "Observed", "Observed ÷ expe
 def model_section(review: Review, others: Sequence[Review]) -> Section:
     model, log = review.model, review.log
     about = f"Predicts {model.outcome} {model.horizon}. " if model else "This version is no longer installed. "
-    counts = f"Shown on {log.shown:,} cards" + f", and run in shadow on {log.in_shadow:,}" * bool(log.in_shadow)
+    ways = {"shown": log.shown, "in shadow": log.in_shadow}
+    counts = "Cards: " + ", ".join(f"{cards:,} {way}" for way, cards in ways.items() if cards)
     deciles = model.document.training.risk_deciles if isinstance(model, FittedModel) else ()
     plots = [risks_plot(review.risks_by_period, deciles) if review.risks_by_period else NOTHING]
     plots += [ratio_plot(review.by_period)] if review.overall and review.overall.ratio is not None else []
@@ -60,7 +61,7 @@ def _inputs_table(review: Review) -> Markup:
         median = float(np.median(np.concatenate(list(review.risks_by_period.values()))))
         deciles = review.model.document.training.risk_deciles
         then = percent(deciles[4]) if deciles else "–"
-        rows.append(["The predicted risk", "", "", "", percent(median), then, "", *_verdict(review.risk_drift)])
+        rows.append(["Risk", "", "", "", percent(median), then, "", *_verdict(review.risk_drift)])
     return table(header + ["Typical in training", "Missing in training", "Shift, points", "Drift"] * has_training, rows)
 
 
@@ -75,6 +76,8 @@ def _row(label: str, each: Calibration) -> list[str]:
 def _calibration(review: Review, others: Sequence[Review]) -> Iterator[Markup]:
     matched, overall, model = review.matched, review.overall, review.model
     if matched is None or overall is None or model is None:
+        reason = "no outcome was given for it" if review.risks_by_period else "it gave no episode a single risk"
+        yield paragraph(f"Its calibration was not checked: {reason}.", "small")
         return
     with_risk = sum(map(len, review.risks_by_period.values()))
     yield subheading("Calibration")

@@ -74,7 +74,7 @@ def test_death_within_a_year_of_discharge(tmp_path):
         "lost": (None, 60),
         "undated": (None, 30),
     }
-    assert built.summary["outcomes"] == {"yes": 3, "no": 3, "lost to follow-up": 2}
+    assert built.summary["outcomes"] == {"yes": 3, "no": 3, "lost to follow-up": 1, "date of death unknown": 1}
 
 
 def test_an_episode_too_recent_for_its_horizon_has_no_yes_or_no(tmp_path):
@@ -130,6 +130,15 @@ def test_the_cause_of_death_is_joined_and_never_guessed(tmp_path):
         "unlisted": (None, 200, None),
         "alive": (False, 300, False),
         "elsewhere": (True, 20, False),
+    }
+
+
+def test_a_registered_death_with_no_date_is_not_survival(tmp_path):
+    joined = table(tmp_path, "patient,cardiovascular_death\np1,yes\np2,no\n")
+    patients = [treated(name).observe("lvef", 40).seen(90) for name in ("p1", "p2")]
+    assert cohort_of(tmp_path, patients, "--recipe", "cv-death-echo", *joined).column("outcome") == {
+        "p1": None,
+        "p2": False,
     }
 
 

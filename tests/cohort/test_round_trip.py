@@ -1,14 +1,18 @@
 """The Vladivostok table, written as FHIR in mixed units and read back, trains the model that the table does."""
 
 import csv
-import json
 import random
+from dataclasses import replace
 from datetime import timedelta
-from pathlib import Path
 
 import polars as pl
 import pytest
 
+from models.fitted import shipped_models
+from models.recipes import STEMI_DEATH
+from models.tables.reader import open_table
+from models.training.preparation import Choices
+from models.training.train import train
 from tests.support.cli import heartcard
 from tests.support.exports import LONG_AGO, treated, write_export
 from tests.support.reference_data import reference
@@ -24,7 +28,6 @@ MEASURES = {
     "eosinophils": ("EOS", "eosinophils_pct", {"%": 1}),
     "plateletcrit": ("PCT", "plateletcrit_pct", {"%": 1, "mL/L": 10}),
 }
-MAPPING = Path(__file__).parents[2] / "docs" / "examples" / "vladivostok.toml"
 
 
 def as_chart(number, row, rng):
@@ -35,12 +38,6 @@ def as_chart(number, row, rng):
             unit = rng.choice(list(units))
             patient.observe(name, float(row[column]) * units[unit], unit)
     return patient.observe("killip", int(float(row["Killip class"]))) if row["Killip class"] else patient
-
-
-def auc_of(folder, table, *options):
-    done = heartcard("train", "stemi-death", table, "--out", "model", *options, cwd=folder)
-    assert done.returncode == 0, done.stderr
-    return json.loads((folder / "model" / "metrics.json").read_text())["auc"]
 
 
 def test_the_round_trip_keeps_the_values_and_the_auc(tmp_path):
@@ -59,6 +56,7 @@ def test_the_round_trip_keeps_the_values_and_the_auc(tmp_path):
         assert all(value * scale == pytest.approx(float(cell), rel=1e-5) for value, cell in pairs if value is not None)
         assert sum(value is None and cell != "" for value, cell in pairs) <= 20  # implausible in the source
 
-    from_fhir, from_table = auc_of(tmp_path, "c.parquet"), auc_of(tmp_path, source, "--mapping", MAPPING)
-    print(f"AUC {from_fhir:.4f} through FHIR, {from_table:.4f} from the table")
-    assert from_fhir == pytest.approx(from_table, abs=0.001)
+    # The shipped model is this recipe trained on the table itself. Its rival learners would only add minutes.
+    trained = train(replace(STEMI_DEATH, learners=("logistic",)), open_table(tmp_path / "c.parquet"), Choices())
+    assert trained.metrics["auc"] == pytest.approx(shipped_models()["stemi-death"].document.metrics["auc"], abs=0.0005)
+    assert trained.metrics["auc"] == pytest.approx(0.902, abs=0.005)  # scikit-learn's logistic fit on the table

@@ -60,9 +60,11 @@ def test_each_moment_takes_its_own_windows(tmp_path):
     assert on_admission.keys() >= INPUTS.keys()
 
 
-def test_a_bound_is_no_value(tmp_path):
-    patient = treated().observe("egfr", valueQuantity=quantity(60, "mL/min", ">"))
-    assert cohort_of(tmp_path, [patient]).row["egfr_ml_min_1_73m2"] is None
+def test_a_bound_or_an_unknown_unit_is_no_value(tmp_path):
+    patient = treated().observe("egfr", valueQuantity=quantity(60, "mL/min", ">")).observe("glucose", 7, "furlongs")
+    built = cohort_of(tmp_path, [patient])
+    assert (built.row["egfr_ml_min_1_73m2"], built.row["glucose_mmol_l"]) == (None, None)
+    assert built.summary["set_aside"] == {"glucose_mmol_l": 1}
 
 
 LATER = st.one_of(
