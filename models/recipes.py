@@ -175,7 +175,8 @@ PCI_DEATH = Recipe(
     tiers=(
         Tier("procedure", (*_PCI_BASICS, *_PCI_ROUTINE, *_PCI_BODY, *_PCI_PROCEDURE)),
         Tier("ward", (*_PCI_BASICS, *_PCI_ROUTINE, *_PCI_BODY)),
-        Tier("routine", (*_PCI_BASICS, *_PCI_ROUTINE)),
+        # Many charts hold no weight, and no word on smoking.
+        Tier("routine", tuple(each for each in (*_PCI_BASICS, *_PCI_ROUTINE) if each is not inputs.CURRENT_SMOKER)),
     ),
     exclusions=(Exclusion(Need(inputs.IN_HOSPITAL_PCI, Window.LATEST), 0, 0, "no PCI in this stay"),),
 )

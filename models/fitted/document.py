@@ -131,6 +131,7 @@ class Profile(Record):
 class Fingerprint(Record):
     """Recognises the training table without holding its rows: see `models.training.fingerprint`."""
 
+    columns: tuple[str, ...]
     digest: str
     sketch: str = ""
 

@@ -59,6 +59,8 @@ def findings(metrics: Json) -> Iterator[str]:
         yield f"There are only {metrics['events']} events. About {_FIRM_EVENTS} are needed for firm figures."
     if "inputs" in metrics and metrics["events"] < _EVENTS_AN_INPUT * len(metrics["inputs"]):
         yield f"There are under {_EVENTS_AN_INPUT} events for each input, so another sample could give other weights."
+    if untested := metrics.get("untested_variants"):
+        yield f"No row fell to these variants, so they are untested here: {', '.join(untested)}."
     yield from _about_the_rest(metrics)
 
 

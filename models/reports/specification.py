@@ -22,6 +22,7 @@ def specification(appraisal: Appraisal) -> Section:
     blocks, model = _drivers(appraisal), appraisal.model
     if isinstance(model, FittedModel):
         linear = [variant for variant in model.document.variants if variant.linear]
+        linear.sort(key=lambda variant: variant.name != appraisal.metrics.get("shap_variant"))
         if linear:
             first, *rest = (_coefficients(appraisal, variant) for variant in linear)
             blocks += [first, folded("The other variants' coefficients", *rest)]

@@ -1,6 +1,7 @@
 """Diagnosis codes in a table: a column a code, or a list in one cell."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,19 @@ from models.tables.cells import as_text
 
 _PREFIXED = re.compile(r"ICD[ _-]?(9|10)(?:[ _-]?CM)?[ _:-]+(.+)")
 _ICD10 = re.compile(r"[A-Z]\d[0-9A-Z](\.?[0-9A-Z]{1,4})?")
+_MAYBE_NUMBERED = re.compile(r"[a-zVX]?\d+")
 _ICD9 = re.compile(r"(\d{3}|V\d{2}|E\d{3})(\.?\d{1,2})?")
+
+
+def codes_by_header(headers: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """x12, V10 and 311 may only be numbered columns, so they are codes where most headers like them are real ones."""
+    found = {header: codes for header in headers if (codes := codes_in_header(header))}
+    doubtful = [header for header in headers if _MAYBE_NUMBERED.fullmatch(header.strip())]
+    if doubtful:
+        real = {code[:length] for code in icd10_cm_titles() if code[0] not in "VX" for length in range(3, 8)}
+        if sum(header in found and found[header][0] in real for header in doubtful) < 0.8 * len(doubtful):
+            return {header: found[header] for header in found.keys() - doubtful}
+    return found
 
 
 def codes_in_header(header: str) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ FOLLOW_UP = Input(
 )
 PATIENT = "patient"
 INDEX_DATE = "index_date"
+OUTCOME_GAP = "episode_outcome_gap"  # why `heartcard cohort` left an outcome blank
 CODE_LISTS = {"icd10_codes": False, "icd9_codes": True}  # whether it holds ICD-9
 
 _RESERVED = {OUTCOME.name, COMPETING_EVENT.name, SIMULATED.name, FOLLOW_UP.name, PATIENT, INDEX_DATE, *CODE_LISTS}

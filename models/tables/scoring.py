@@ -16,6 +16,7 @@ from models.tables.columns import is_known, name_of
 from models.tables.reader import ROW, Table
 from models.tables.sheet import Sheet
 from models.tables.writer import write_table
+from models.threads import one_thread
 
 
 @dataclass
@@ -46,6 +47,7 @@ def absent_inputs(model: Model, sheet: Sheet) -> list[str]:
     return absent
 
 
+@one_thread()
 def score_table(model: Model, table: Table, out: Path, column: str = "risk", details: bool = False) -> Tally:
     sheet = Sheet(table)
     outputs = outputs_of(model)

@@ -13,7 +13,7 @@ from models.inputs import code_input, code_of
 from models.model import Column
 from models.tables.bad_cells import BadCells
 from models.tables.cells import Cells, Mask, Style, as_text, plausible, read_cells
-from models.tables.codes import codes_in_header, rows_by_code
+from models.tables.codes import codes_by_header, rows_by_code
 from models.tables.columns import CODE_LISTS, OUTCOME, is_known, may_be_an_input, name_of
 from models.tables.mapping import Rule
 from models.tables.reader import ROW, Table
@@ -37,12 +37,13 @@ class Sheet:
         taken = {rule.column for rules in self._rules.values() for rule in rules}
         taken |= set(map(table.header, mapping.ignore))
         offered = table.headers if mapping.candidates is None else set(map(table.header, mapping.candidates))
+        coded = codes_by_header([header for header in table.headers if header not in taken])
         for header in table.headers:
             name = name_of(header)
             if header in taken or name in mapping.columns:
                 continue
-            if codes := self._codes_of(header):
-                for code in codes:
+            if header in coded and self._holds_yes_or_no(header):
+                for code in coded[header]:
                     self._rules.setdefault(code_input(code).name, []).append(Rule(column=header))
                 continue
             self._rules.setdefault(name, []).append(Rule(column=header))
@@ -137,10 +138,7 @@ class Sheet:
                     listed.setdefault(code, []).extend(rows)
         return listed
 
-    def _codes_of(self, header: str) -> tuple[str, ...]:
-        """A header such as B12 or V10 is a code only if its cells are yes or no."""
-        codes = codes_in_header(header)
-        if codes and not header.lower().startswith("icd"):
-            values, bad = read_cells(as_text(self.table.head[header]), OUTCOME, Rule(column=header), self.style)
-            return codes if bad.sum() <= 0.1 * len(values) else ()
-        return codes
+    def _holds_yes_or_no(self, header: str) -> bool:
+        """A column B12 may be a vitamin."""
+        bad = read_cells(as_text(self.table.head[header]), OUTCOME, Rule(column=header), self.style).bad
+        return header.lower().startswith("icd") or bad.sum() <= max(1, 0.1 * len(bad)) < len(bad) or not bad.any()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -35,12 +36,20 @@ def write_table(path: Path, frames: Frames) -> None:
 
 
 def _write_text(path: Path, frames: Frames, separator: str) -> None:
-    with path.open("wb") as file:
-        for number, frame in enumerate(frames):
-            if number == 0:
-                header = _inert(pl.Series(frame.columns)).to_frame().transpose()
-                header.write_csv(file, include_header=False, separator=separator)
-            pl.DataFrame(map(_inert, frame)).write_csv(file, include_header=False, separator=separator)
+    def append(frame: pl.DataFrame) -> None:
+        pl.DataFrame(map(_inert, frame)).write_csv(file, include_header=False, separator=separator)
+
+    # One frame is written while the next is worked out.
+    with path.open("wb") as file, ThreadPoolExecutor(1) as writer:
+        pending = None
+        for frame in frames:
+            if pending:
+                pending.result()
+            else:
+                append(pl.Series(frame.columns).to_frame().transpose())
+            pending = writer.submit(append, frame)
+        if pending:
+            pending.result()
 
 
 def _inert(cells: pl.Series) -> pl.Series:

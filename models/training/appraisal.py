@@ -11,6 +11,7 @@ from models.fitted.document import Fingerprint, Profile, Training
 from models.many_rows import Mask, apply_model
 from models.model import Column, Model
 from models.scores import published_scores
+from models.tables.columns import PATIENT
 from models.training.cohort import Cohort
 from models.training.explain import Shap
 from models.training.fingerprint import fingerprint
@@ -113,12 +114,15 @@ def described_by(model: Model, cohort: Cohort) -> list[str]:
 
 def training_record(cohort: Cohort, names: list[str], risk: Column, earlier: tuple[Fingerprint, ...] = ()) -> Training:
     """What a drift monitor needs of the cohort. It holds no patient's row."""
+    # A model's inputs may be too few to tell one row from another. These are read from any table that has them.
+    others = (PATIENT, inputs.SEX.name, *(need.name for need in GRACE.needs))
+    wider = tuple(dict.fromkeys([*names, *(name for name in others if name in cohort.columns)]))
     return Training(
         rows=len(cohort),
         events=int(cohort.outcomes.label.sum()),
         inputs={name: _profile(cohort, name) for name in names},
         risk_deciles=_deciles(risk),
-        fingerprints=(*earlier, fingerprint(cohort, names)),
+        fingerprints=(*earlier, *(fingerprint(cohort, each) for each in dict.fromkeys([tuple(names), wider]))),
     )
 
 

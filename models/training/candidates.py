@@ -51,6 +51,8 @@ def read_candidates(
             needs[need.name], columns[need.name] = need, column
         if ignored := [declared.name for declared in ECHO_INPUTS if declared.name in sheet.names]:
             notes.append(f"Not used, because the outcome comes from the same echo: {', '.join(ignored)}.")
+    elif coded := sheet.codes(frame):
+        notes.append(f"{recipe.id} takes no diagnosis codes, so the table's {len(coded):,} are not used.")
     return needs, columns
 
 

@@ -23,15 +23,19 @@ def fingerprint(cohort: Cohort, names: Sequence[str]) -> Fingerprint:
     keys = _keys(cohort, names)
     distinct = np.unique(keys)
     if len(distinct) < 0.97 * len(keys):  # so alike that another hospital's would match too
-        return Fingerprint(digest=_digest(keys))
+        return Fingerprint(columns=tuple(names), digest=_digest(keys))
     bits = np.zeros(8 * math.ceil(len(distinct) / math.log(2) / 8), bool)
     bits[distinct % np.uint64(len(bits))] = True
-    return Fingerprint(digest=_digest(keys), sketch=base64.b64encode(np.packbits(bits).tobytes()).decode())
+    return Fingerprint(
+        columns=tuple(names), digest=_digest(keys), sketch=base64.b64encode(np.packbits(bits).tobytes()).decode()
+    )
 
 
-def share_seen(known: Fingerprint, cohort: Cohort, names: Sequence[str]) -> float:
+def share_seen(known: Fingerprint, cohort: Cohort) -> float:
     """About what share of these rows the fingerprint was made from; 0 unless that is beyond chance."""
-    keys = _keys(cohort, names)
+    if not set(known.columns) <= set(cohort.columns):
+        return 0.0
+    keys = _keys(cohort, known.columns)
     if _digest(keys) == known.digest:
         return 1.0
     if not known.sketch:

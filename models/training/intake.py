@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from zlib import crc32
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from models.many_rows import Mask
 from models.model import Column, Need
 from models.tables.bad_cells import BadCells
 from models.tables.cells import as_text
-from models.tables.columns import COMPETING_EVENT, FOLLOW_UP, INDEX_DATE, OUTCOME, PATIENT, SIMULATED
+from models.tables.columns import COMPETING_EVENT, FOLLOW_UP, INDEX_DATE, OUTCOME, OUTCOME_GAP, PATIENT, SIMULATED
 from models.tables.dates import read_dates
 from models.tables.reader import Table
 from models.tables.sheet import Sheet
@@ -59,10 +60,27 @@ class Intake:
             outcomes = Outcomes(event, days, competing, horizon)
             if horizon and not needs_time:
                 is_blank &= ~(days < horizon)  # too recent for a yes or a no: censored, not unknown
+        is_blank &= ~self._censored_by_the_export(event, is_timed)
         self.leave_out(is_blank | bad.get(OUTCOME.name, False), "no usable outcome", None)
         if is_timed:
             self.leave_out(np.isnan(days) | bad.get(COMPETING_EVENT.name, False), "no usable follow-up", event)
         return outcomes
+
+    def _censored_by_the_export(self, event: Mask, is_timed: bool) -> Mask:
+        """Reads why `heartcard cohort` left each outcome blank. Some blanks hide events, and are no censoring."""
+        cells = self.sheet.cells(self.frame, OUTCOME_GAP)
+        why = np.full(len(event), "") if cells is None else as_text(cells).fill_null("").to_numpy()
+        self.leave_out(why == "too recent", "too recent for the horizon", None)
+        of_unknown_kind = np.isin(why, ("cause of death unknown", "vessel unknown", "date of death unknown"))
+        if (count := of_unknown_kind.sum()) > event.sum() / 4:
+            raise InputError(
+                f"{count:,} events are of unknown kind ({why[of_unknown_kind][0]}), "
+                f"against {event.sum():,} known ones, "
+                "so the risks would come out too low. Add what is missing with `heartcard cohort --join`."
+            )
+        if count and is_timed:
+            self.notes.append(f"{count:,} events of unknown kind count as censored, so the risks are a little low.")
+        return np.asarray((of_unknown_kind | (why == "lost to follow-up")) & is_timed)
 
     def leave_out(self, rows: Mask, reason: str, event: Mask | None) -> None:
         rows = rows & self.usable
@@ -74,7 +92,9 @@ class Intake:
         """All rows, usable or not, with age and sex for the report where the table has them."""
         patient = np.arange(self.frame.height)
         if (keys := self.sheet.cells(self.frame, PATIENT)) is not None:
-            ranks = as_text(keys).str.strip_chars().replace("", None).rank("dense").cast(pl.Float64).to_numpy()
+            keys = as_text(keys).str.strip_chars().replace("", None)
+            columns = columns | {PATIENT: np.array([crc32((key or "").encode()) for key in keys], float)}
+            ranks = keys.rank("dense").cast(pl.Float64).to_numpy()
             patient = np.where(np.isnan(ranks), patient + len(patient) + 1, ranks).astype(np.intp)
         return Cohort(needs, self.context(map(Need, (inputs.AGE, inputs.SEX))) | columns, outcomes, patient)
 

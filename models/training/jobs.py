@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from models.fitted.document import VariantRecord
 from models.many_rows import Mask, Rows, apply_model
 from models.model import Column
+from models.threads import one_thread
 from models.training.cohort import Cohort
 from models.training.fitting import Procedure, fit_model
 from models.training.performance import Json
@@ -64,8 +64,7 @@ def run(jobs: Sequence[Callable[[], Any]], progress: Progress) -> list[Any]:
 
 
 def _on_one_thread(job: Callable[[], Any]) -> Any:
-    """The order of a sum, and so its last digits, depends on the number of threads."""
-    with threadpool_limits(1):
+    with one_thread():
         return job()
 
 

@@ -13,6 +13,7 @@ from models.inputs import find_input
 from models.model import Column
 from models.recipes import Recipe
 from models.tables.reader import Table
+from models.threads import one_thread
 from models.training import jobs
 from models.training.appraisal import Appraisal, appraise, beside_grace, heading, headline, training_record
 from models.training.candidates import declaration_of
@@ -30,6 +31,7 @@ from models.training.studies.hold_out import hold_out, paper_procedure, saved_pr
 SAVED = "saved"
 
 
+@one_thread()
 def train(
     recipe: Recipe,
     table: Table,

@@ -11,7 +11,8 @@ from models.model import Model
 from models.recipes import RECIPES, Recipe
 from models.tables.reader import Table
 from models.tables.scoring import absent_inputs
-from models.training.appraisal import GRACE, Appraisal, appraise, beside_grace, heading, is_over_time, model_inputs
+from models.threads import one_thread
+from models.training.appraisal import GRACE, Appraisal, appraise, beside_grace, heading, is_over_time
 from models.training.cohort import Cohort
 from models.training.explain import explain
 from models.training.fingerprint import share_seen
@@ -23,15 +24,16 @@ _MOST_REASONS = 12
 _ALL_BUT_A_FEW = 0.9
 
 
+@one_thread()
 def validate(
     model: Model, table: Table, seed: int = 0, local_copy: bool = False
 ) -> tuple[Appraisal, FittedModel | None]:
     """With `local_copy`, also the model with an intercept and a slope fitted to this table."""
     intake, over_time = Intake(table), is_over_time(model)
     whole, scored = scored_cohort(model, intake, model.horizon_days, f"{model.outcome} {model.horizon}")
-    known, names = whole.take(intake.usable), model_inputs(model)
+    known = whole.take(intake.usable)
     prints = model.document.training.fingerprints if isinstance(model, FittedModel) else ()
-    seen = max((share_seen(each, known, names) for each in prints), default=0.0)
+    seen = max((share_seen(each, known) for each in prints), default=0.0)
 
     leave_out_unscored(intake, scored, whole.outcomes.counted(over_time))
     given = intake.usable.copy()
@@ -84,6 +86,7 @@ def validate(
         "shap": shap and shap.importance,
         "shap_variant": model.variants[commonest].name,
     }
+    metrics["untested_variants"] = [v.name for v in model.variants if v.name and v.name not in metrics["variants"]]
     copy = None
     if local_copy:
         if not on_exact:

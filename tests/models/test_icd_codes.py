@@ -1,7 +1,7 @@
 import pytest
 
 from models.icd_codes import icd10_cm_forms
-from models.tables.codes import codes_in_header
+from models.tables.codes import codes_by_header, codes_in_header
 
 
 # From CMS's General Equivalence Mappings.
@@ -30,3 +30,12 @@ def test_the_dot_tells_the_two_systems_apart():
     assert codes_in_header("E88.81") == ("E8881",)
     assert codes_in_header("E879.8") == codes_in_header("E8798") == ("Y848",)
     assert codes_in_header("age") == codes_in_header("2024") == ()
+
+
+@pytest.mark.parametrize("prefix", ["x", "X", "V", "c", ""])
+def test_numbered_columns_are_not_codes(prefix):
+    assert list(codes_by_header(["I2109", *(f"{prefix}{number}" for number in range(800))])) == ["I2109"]
+
+
+def test_lower_case_and_dotless_codes_together_are():
+    assert list(codes_by_header(["i2109", "m10", "41001", "V5869", "age"])) == ["i2109", "m10", "41001", "V5869"]

@@ -54,6 +54,15 @@ def test_short_follow_up_is_neither_survival_nor_dropped(tmp_path, random):
     assert (metrics["n"], metrics["expected"]) == (3000, pytest.approx(0.3, abs=0.025))
 
 
+def test_an_exports_recent_episodes_are_not_censored_since_their_events_are_hidden(tmp_path):
+    table = bedside()[0].with_columns(follow_up_days=365, episode_outcome_gap=pl.lit(""))
+    recent = table[:300].with_columns(outcome=None, follow_up_days=100, episode_outcome_gap=pl.lit("too recent"))
+    assert quickly("pci-1y-death", opened(tmp_path, pl.concat([table, recent]))).metrics["n"] == 1200
+    unknown = recent.with_columns(episode_outcome_gap=pl.lit("vessel unknown"))
+    with pytest.raises(InputError, match="300 events are of unknown kind"):
+        quickly("pci-1y-tvr", opened(tmp_path, pl.concat([table, unknown])))
+
+
 def test_other_deaths_compete(tmp_path, random):
     own, other = random.exponential(1460 / 0.5, 800), random.exponential(1460 / 1.5, 800)
     table = {
@@ -70,7 +79,7 @@ def test_other_deaths_compete(tmp_path, random):
 
 
 def test_early_deaths_without_a_blood_test_still_count(tmp_path, random):
-    table, risk = bedside(3000)
+    table, _ = bedside(3000)
     untested = (table["outcome"] == 1).to_numpy() & (random.random(3000) < 0.6)
     table = table.with_columns(creatinine_mg_dl=np.where(untested, np.nan, random.uniform(0.6, 2, 3000)))
     cohort = training_cohort(STEMI_DEATH, Intake(opened(tmp_path, table)))
@@ -82,7 +91,7 @@ def test_early_deaths_without_a_blood_test_still_count(tmp_path, random):
         "bedside-no-killip",
     ]
     tested = cohort.columns | {"creatinine_mg_dl": np.full(3000, 1.3)}
-    assert trained.richest.risk(tested).mean() == pytest.approx(risk.mean(), abs=0.015)  # not 0.4 of it
+    assert trained.richest.risk(tested).mean() == pytest.approx(table["outcome"].mean(), abs=0.015)  # not 0.4 of it
 
 
 def test_the_papers_28_inputs_and_no_code_from_the_echo(tmp_path):
