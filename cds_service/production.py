@@ -1,5 +1,6 @@
 """Runs the service under gunicorn."""
 
+import gc
 import os
 import random
 import shutil
@@ -47,7 +48,11 @@ class Server(BaseApplication):  # type: ignore[misc]
 
         service = Service(self._settings, Database(self._settings.database))
         threading.Thread(target=_keep_purging, args=(service.database, self._settings), daemon=True).start()
-        return create_app(service)
+        app = create_app(service)
+        # A chart is thousands of short-lived objects. By default they set off collections of the whole heap.
+        gc.freeze()
+        gc.set_threshold(20_000)
+        return app
 
 
 def gunicorn_options(settings: Settings) -> dict[str, Any]:

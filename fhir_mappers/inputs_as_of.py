@@ -109,6 +109,8 @@ class InputsAsOf:
     def _sources(self, derivation: Derivation, window: Window) -> list[Fact] | None:
         first, *others = derivation.sources
         if derivation.same_sample:
+            if not all(source in self.history.chart.observations for source in others):
+                return None
             for lead in self.measurements.in_window(first, window):
                 if sample := _all_exact([lead, *(self.measurements.beside(other, lead) for other in others)]):
                     return sample

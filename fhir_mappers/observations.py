@@ -42,6 +42,7 @@ class Observations:
         self._record, self._references, self._terminology, self._zone = record, references, terminology, zone
         self._readings: defaultdict[Input, list[Reading]] = defaultdict(list)
         self._timelines: dict[Input, _Timeline] = {}
+        self._reads: dict[int, tuple[tuple[object, ...], float, Fact | SetAside | None]] = {}  # by id(reading)
         self._sort_by_input()
 
     def _sort_by_input(self) -> None:
@@ -131,17 +132,21 @@ class Observations:
 
     def _best_first(self, group: list[Timed], known_at: float) -> list[Fact | SetAside]:
         """Of one instant's readings: what was set aside, then the values, corrections and preferred codes first."""
-        ranked = []
         for moment, reading in group:
-            observation, _, meaning = reading
-            issued = times.parse(observation.issued, self._zone)
-            released = issued.start if issued else moment
-            if released > known_at + 1:  # `issued` has fractions of a second
-                continue
-            if read := self._read(reading, times.parse(self._time_of(observation), self._zone)):
-                status = _STATUS_RANK.get(plain_status(observation.status), 3)
-                ranked.append(((isinstance(read, Fact), status, meaning.rank, -released, observation.id), read))
-        return [read for _, read in sorted(ranked, key=_start)]
+            if id(reading) not in self._reads:
+                self._reads[id(reading)] = self._ranked(moment, reading)
+        ranked = [self._reads[id(reading)] for _, reading in group]
+        ranked.sort(key=_start)
+        # `issued` has fractions of a second.
+        return [read for _, released, read in ranked if read and released <= known_at + 1]
+
+    def _ranked(self, moment: float, reading: Reading) -> tuple[tuple[object, ...], float, Fact | SetAside | None]:
+        observation, _, meaning = reading
+        issued = times.parse(observation.issued, self._zone)
+        released = issued.start if issued else moment
+        read = self._read(reading, times.parse(self._time_of(observation), self._zone))
+        status = _STATUS_RANK.get(plain_status(observation.status), 3)
+        return (isinstance(read, Fact), status, meaning.rank, -released, observation.id), released, read
 
     def _read(self, reading: Reading, when: When | None) -> Fact | SetAside | None:
         observation, holder, meaning = reading
@@ -153,8 +158,9 @@ class Observations:
             value, note, unit = read_value(holder, meaning, self._terminology)
         except UnusableError as unusable:
             return SetAside(source_of(observation), str(unusable), meaning.input, when)
-        note = "; ".join(filter(None, (note, _STATUS_NOTE.get(status))))
-        return Fact(value, when, (source_of(observation),), note=note, unit=unit)
+        if status in _STATUS_NOTE:
+            note = "; ".join(filter(None, (note, _STATUS_NOTE[status])))
+        return Fact(value, when, (source_of(observation),), "recorded", note, unit)
 
     def _check(self, reading: Reading, status: str, when: When | None) -> None:
         observation, holder, meaning = reading
@@ -164,10 +170,11 @@ class Observations:
             raise UnusableError({"registered": "no result yet"}.get(status, status[:30].replace("-", " ")))
         if when is None:
             raise UnusableError(_why_undated(self._time_of(observation)))
-        codes = [(c.system, c.code) for each in (holder, observation) if each.code for c in each.code.coding]
+        holders = (holder,) if holder is observation else (holder, observation)
+        codes = [(c.system, c.code) for each in holders if each.code for c in each.code.coding]
         if not self._terminology.look_alikes[meaning.input].isdisjoint(codes):
             raise UnusableError("one of its codes says that it is another measurement")
-        if meaning.role == "value" and self._is_ambiguous(holder, meaning):
+        if len(codes) > 1 and meaning.role == "value" and self._is_ambiguous(holder, meaning):
             raise UnusableError("its codes name two different measurements")
         if meaning.only_within_pci and not self._is_part_of_pci(observation):
             raise UnusableError("it is not linked to a PCI")

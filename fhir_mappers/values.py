@@ -1,6 +1,7 @@
 """The value of one Observation or component, in its input's own unit."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from fhir_mappers.resources import Component, Quantity, Range
@@ -82,21 +83,27 @@ def _exact(quantity: Quantity, meaning: Meaning, terminology: Terminology) -> Re
     declared = meaning.input
     if quantity.value is None:
         raise UnusableError("it has no value")
-    unsent = meaning.unit or ("1" if declared.unit == "1" else "")
-    sent = [unit for unit in (quantity.code, quantity.unit) if unit] or [unsent]
-    sent = [terminology.unit_spellings.get(unit, unit) for unit in sent]
-    accepted = declared.accepted_units
-    # `code` is the computable unit; `unit` serves where the code is a private or a SNOMED one.
-    factors = [times for unit in sent if (times := units.factor(unit, accepted)) is not None]
-    if not factors or (units.factor(sent[0], accepted) is None and units.is_ucum_like(sent[0])):
-        known = " or ".join(filter(None, map(units.shown, accepted)))
-        raise UnusableError(f"its unit, {sent[0][:30]}, is not {known}" if sent[0] else "it has no unit")
-    value = tidy(quantity.value * factors[0])
-    unit = next(unit for unit, times in accepted.items() if times == factors[0])
+    sent = (quantity.code or quantity.unit or meaning.unit or ("1" if declared.unit == "1" else ""), quantity.unit)
+    spelt = terminology.unit_spellings.get
+    unit, times = _accepted_unit(declared, spelt(sent[0], sent[0]), spelt(sent[1], sent[1]))
+    value = tidy(quantity.value * times)
     if not declared.is_plausible(value):
         charted = f"{quantity.value:g} {units.shown(unit)}".strip()
         raise UnusableError(f"{charted} is not plausible ({declared.expected(unit)})")
     return Read(value, unit=unit if unit not in (declared.unit, "1") else None)
+
+
+@lru_cache(maxsize=1024)
+def _accepted_unit(declared: Input, code: str, text: str) -> tuple[str, float]:
+    """`code` is the computable unit; `text` serves where the code is a private or a SNOMED one."""
+    accepted = declared.accepted_units
+    times = units.factor(code, accepted)
+    if times is None and text and not units.is_ucum_like(code):
+        times = units.factor(text, accepted)
+    if times is None:
+        known = " or ".join(filter(None, map(units.shown, accepted)))
+        raise UnusableError(f"its unit, {code[:30]}, is not {known}" if code else "it has no unit")
+    return next(unit for unit in accepted if accepted[unit] == times), times
 
 
 def _bound(quantity: Quantity, meaning: Meaning, terminology: Terminology) -> Read:

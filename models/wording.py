@@ -103,21 +103,18 @@ def scenarios(result: Result, units: Units) -> list[str]:
 def scenario_grid(result: Result, units: Units) -> list[list[str]]:
     """Every scenario of one or two missing inputs, as a header and rows. The input with more values runs across."""
 
-    def levels(need: Need) -> list[Value]:
-        values = {estimate.assuming[need.name] for estimate in result.estimates}
-        return sorted(values, key=lambda value: value[0] if isinstance(value, tuple) else value)
-
     def named(need: Need, value: Value) -> str:
         return sentence(assumption(need.input, value, units))
 
-    across, *down = sorted(result.missing, key=lambda need: -len(levels(need)))
+    levels = {need.name: sorted({each.assuming[need.name] for each in result.estimates}) for need in result.missing}
+    across, *down = sorted(result.missing, key=lambda need: -len(levels[need.name]))
     cells = {tuple(each.assuming[need.name] for need in (across, *down)): each for each in result.estimates}
-    header = [named(across, value) for value in levels(across)]
+    header = [named(across, value) for value in levels[across.name]]
     if not down:
-        return [header, [figures(result.model, cells[value,]) for value in levels(across)]]
+        return [header, [figures(result.model, cells[value,]) for value in levels[across.name]]]
     return [["If", *header]] + [
-        [named(down[0], row), *(figures(result.model, cells[value, row]) for value in levels(across))]
-        for row in levels(down[0])
+        [named(down[0], row), *(figures(result.model, cells[value, row]) for value in levels[across.name])]
+        for row in levels[down[0].name]
     ]
 
 

@@ -29,7 +29,7 @@ class Snapshot(Struct):
     read_at: float
     base: str | None
     resources: list[ChartResource]
-    full_urls: dict[str, str]
+    full_urls: dict[str, str]  # by "Type/id"
     malformed: list[Malformed]
     gaps: list[tuple[str, str, bool, list[str]]]
     entries: list[Entry]  # as saved when it was read, or by this session since
@@ -47,8 +47,7 @@ class Snapshot(Struct):
     def record(self) -> Record:
         record = Record(self.base)
         for resource in self.resources:
-            record.add(resource)
-        record.full_urls.update(self.full_urls)
+            record.add(resource, self.full_urls.get(source_of(resource)))
         record.malformed += self.malformed
         record.gaps += [Gap(*gap, frozenset(map(OBSERVABLE.__getitem__, names)) or None) for *gap, names in self.gaps]  # type: ignore[arg-type,call-arg]
         return record
@@ -66,7 +65,7 @@ def read_snapshot(
     now: float,
 ) -> Snapshot:
     """`own_writes` are left out: they repeat the saved entries, and would bring one back when it is reset."""
-    reader = RecordReader(patient_id, server, waiting_calls=ehr.waiting_calls)
+    reader = RecordReader(patient_id, server, waiting_room=ehr.waiting_room)
     charts = ChartReader(reader, ehr.terminology, saved, zone, reads_orders=False)
     needs = [*(need for model in models for need in model.needs), *(Need(each, Window.LATEST) for each in TRENDS)]
     chart = charts.whole(needs, lambda _: now)
@@ -80,7 +79,7 @@ def read_snapshot(
         read_at=now,
         base=record.base,
         resources=[resource for resource in record.resources() if source_of(resource) not in own_writes],
-        full_urls={url: source for url, source in record.full_urls.items() if not source.startswith("Observation/")},
+        full_urls={source: url for url, source in record.full_urls.items() if not source.startswith("Observation/")},
         malformed=record.malformed,
         gaps=[(*gap[:3], [each.name for each in gap.inputs or () if each.name in OBSERVABLE]) for gap in record.gaps],
         entries=[],

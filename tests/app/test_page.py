@@ -147,6 +147,14 @@ def test_the_page_shows_the_patient_sources_trends_and_what_was_set_aside(make_s
     assert (app.response.text.count("<use "), app.response.text.count('class="affected"')) == (100, 12)
 
 
+def test_references_by_full_url_survive_between_requests(site):
+    patient, url = stemi(), "urn:uuid:7d2f0c1e-0000-4000-8000-000000000001"
+    patient.resources[2] |= {"encounter": {"reference": url}}
+    del patient.resources[2]["onsetDateTime"]
+    site.ehr.on("/Encounter", {"resourceType": "Bundle", "entry": [{"fullUrl": url, "resource": patient.resources[1]}]})
+    assert "188 points" in OpenApp(site, patient).submit("recalculate", killip="2").lead
+
+
 def test_a_failed_search_is_said(site):
     site.ehr.on("/Observation", ("", 500))
     app = OpenApp(site, stemi())
