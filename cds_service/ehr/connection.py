@@ -1,15 +1,17 @@
 """One configured EHR, with what is kept for it between calls."""
 
-import threading
+import time
 from functools import cached_property
 
-from cds_service.ehr.http import Deadline, EhrError
+from cds_service.ehr.http import Deadline, EhrError, WaitingRoom
 from cds_service.ehr.key_set import KeySet
-from cds_service.ehr.oauth import BackendCredentials
+from cds_service.ehr.oauth import AuthServer, BackendCredentials, discover
 from cds_service.ehr.server import Credentials, FhirServer, FixedToken
 from cds_service.keys import load_keys
 from cds_service.settings import EhrSettings, Settings
 from cds_service.site import terminology_for
+
+_DISCOVERY_SECONDS = 300
 
 
 class _NoCredentials:
@@ -24,8 +26,15 @@ class Ehr:
         self.terminology = terminology_for(settings, own)
         source = own.jwks_file or own.jwks_url
         self.signing_keys = KeySet(source) if source else None
-        # A stalled server can hold this many of a worker's threads, and no more.
-        self.waiting_calls = threading.BoundedSemaphore(settings.limits.waiting_calls)
+        self.waiting_room = WaitingRoom(settings.limits.waiting_calls)
+        self._discovered: tuple[AuthServer, float] | None = None
+
+    def auth_server(self, deadline: Deadline) -> AuthServer:
+        """Anyone can start a launch, so not every one may cost the EHR a request."""
+        if self._discovered is None or time.monotonic() - self._discovered[1] > _DISCOVERY_SECONDS:
+            with self.waiting_room:
+                self._discovered = discover(self.settings.fhir_base, deadline), time.monotonic()
+        return self._discovered[0]
 
     @cached_property
     def own_credentials(self) -> Credentials:

@@ -1,6 +1,7 @@
 """One HTTP exchange, bounded in time and size. Redirects are never followed here."""
 
 import json
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -46,6 +47,20 @@ class Deadline:
 
 def timed_out() -> EhrError:
     return EhrError("the EHR did not answer in time")
+
+
+class WaitingRoom:
+    """Lets only so many calls wait for one EHR, so that a stalled server cannot hold all of a worker's threads."""
+
+    def __init__(self, places: int) -> None:
+        self._places = threading.BoundedSemaphore(places)
+
+    def __enter__(self) -> None:
+        if not self._places.acquire(blocking=False):
+            raise EhrError("too many calls are already waiting for the EHR")
+
+    def __exit__(self, *_: object) -> None:
+        self._places.release()
 
 
 class Reply(NamedTuple):

@@ -1,12 +1,12 @@
 """Fills a patient's record: from the prefetch where there is one, else from the server, side by side."""
 
-import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import partial
 
 from cds_service.ehr import searches
-from cds_service.ehr.http import EhrError, timed_out
+from cds_service.ehr.http import EhrError, WaitingRoom, timed_out
 from cds_service.ehr.prefetch import Prefetch, Prefetched
 from cds_service.ehr.searches import Search
 from cds_service.ehr.server import FhirServer, is_fhir_id
@@ -29,13 +29,13 @@ class RecordReader:
         server: FhirServer | str,
         prefetch: Prefetch | None = None,
         base: str | None = None,
-        waiting_calls: threading.Semaphore | None = None,
+        waiting_room: WaitingRoom | None = None,
     ) -> None:
         """`server` is the reason, where there is none to ask."""
         self.patient_id = patient_id
         self.record = Record(base or (None if isinstance(server, str) else server.base))
         self._server, self._prefetch = server, prefetch or Prefetch({})
-        self._waiting_calls = waiting_calls or threading.Semaphore()
+        self._waiting_room = waiting_room or WaitingRoom(1)
         self._done: set[Search | str] = set()
 
     def is_prefetched(self, search: Search) -> bool:
@@ -88,28 +88,19 @@ class RecordReader:
         return transient and not isinstance(self._server, str)
 
     def _run(self, jobs: list[Job]) -> None:
-        if not jobs:
-            return
-        server = self._server
-        if isinstance(server, str) or not self._waiting_calls.acquire(blocking=False):
-            reason = server if isinstance(server, str) else "too many calls are already waiting for the EHR"
-            self._note(Gap(search.resource_type, reason, inputs=search.inputs) for search, _ in jobs)
-            return
-        pool = ThreadPoolExecutor(_SIDE_BY_SIDE)
-        try:
-            futures = [pool.submit(fetch, server) for _, fetch in jobs]
-            finished, _ = wait(futures, max(server.deadline.left, 0) + _GRACE_SECONDS)
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-            self._waiting_calls.release()
-        for (search, _), future in zip(jobs, futures, strict=True):
-            if future in finished:
-                self.record.merge(future.result())
-            else:
-                self._note([Gap(search.resource_type, str(timed_out()), inputs=search.inputs)])
-
-    def _note(self, gaps: Iterable[Gap]) -> None:
-        self.record.gaps += [gap for gap in gaps if gap.search != "Medication"]  # an unnamed drug is open already
+        found: list[Record | None] = [None] * len(jobs)
+        reason = self._server if isinstance(self._server, str) else str(timed_out())
+        if jobs and not isinstance(self._server, str):
+            try:
+                with self._waiting_room:
+                    found = _side_by_side([fetch for _, fetch in jobs], self._server)
+            except EhrError as error:
+                reason = str(error)
+        for (search, _), record in zip(jobs, found, strict=True):
+            if record is not None:
+                self.record.merge(record)
+            elif search.resource_type != "Medication":  # a drug with no name is unknown already
+                self.record.gaps.append(Gap(search.resource_type, reason, inputs=search.inputs))
 
     def _search(self, search: Search, server: FhirServer, after: Bundle | None = None) -> Record:
         found, url, refused = Record(), search.url(self.patient_id), False
@@ -144,10 +135,19 @@ class RecordReader:
         return [(search, partial(_read_medication, each)) for each in unread[:_MOST_MEDICATION_READS]]
 
 
+def _side_by_side(fetches: list[Callable[[FhirServer], Record]], server: FhirServer) -> list[Record | None]:
+    """None for each that had not ended by the deadline."""
+    pool = ThreadPoolExecutor(_SIDE_BY_SIDE)
+    try:
+        futures = [pool.submit(fetch, server) for fetch in fetches]
+        finished, _ = wait(futures, max(server.deadline.left, 0) + _GRACE_SECONDS)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return [future.result() if future in finished else None for future in futures]
+
+
 def _read_medication(medication_id: str, server: FhirServer) -> Record:
     found = Record()
-    try:
+    with suppress(EhrError):
         found.add(server.read(f"Medication/{medication_id}"))
-    except EhrError:
-        return Record()
     return found

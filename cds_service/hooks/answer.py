@@ -71,7 +71,7 @@ def _reader(call: Call, ehr: Ehr, service: Service) -> RecordReader:
         token = FixedToken(call.fhir_authorization.access_token) if call.fhir_authorization else None
         server = holder.server(service.settings.limits.deadline_seconds, token)
     prefetch = Prefetch(call.prefetch or {}, use_other_keys=not (holder and call.fhir_server))
-    return RecordReader(call.context.patient_id, server, prefetch, call.fhir_server, ehr.waiting_calls)
+    return RecordReader(call.context.patient_id, server, prefetch, call.fhir_server, ehr.waiting_room)
 
 
 def _shadows(lineup: Lineup, shown: tuple[Model, ...]) -> list[Model]:

@@ -49,7 +49,7 @@ def begin(
     ehr: Ehr, iss: str, launch_id: str | None, state: str, redirect_uri: str, deadline: Deadline
 ) -> tuple[Launch, str]:
     """The launch to remember, and where to send the browser."""
-    server = oauth.discover(ehr.settings.fhir_base, deadline)
+    server = ehr.auth_server(deadline)
     if server.authorization_endpoint is None:
         raise EhrError("the EHR names no authorization endpoint")
     scopes = ["launch" if launch_id else "launch/patient", "openid", "fhirUser"]

@@ -66,7 +66,8 @@ def smart_blueprint(service: Service) -> Blueprint:
             raise problems.cookie_lost()
         pending = msgspec.json.decode(stored, type=Launch)
         ehr = g.framer = _still_configured(ehrs, pending.ehr)
-        session = launch.finish(pending, ehr, code, f"{root}/callback", service.keys, deadline())
+        with ehr.waiting_room:
+            session = launch.finish(pending, ehr, code, f"{root}/callback", service.keys, deadline())
         session_id, secret = secrets.token_urlsafe(16), secrets.token_urlsafe(24)
         Visit(service, store, f"session {session_id} {secret}", session, ehr).keep_session()
         page = f"{root}/app/{session_id}"
@@ -102,8 +103,8 @@ def smart_blueprint(service: Service) -> Blueprint:
     @blueprint.after_request
     def protect(response: Response) -> Response:
         framers = [g.framer] if g.get("framer") else ehrs.values()
-        origins = sorted({origin for ehr in framers for origin in ehr.settings.page_origins})
-        response.headers["Content-Security-Policy"] = f"{_POLICY}; frame-ancestors {' '.join(origins) or _NONE}"
+        origins = sorted({origin for ehr in framers for origin in ehr.settings.page_origins}) or ["'none'"]
+        response.headers["Content-Security-Policy"] = f"{_POLICY}; frame-ancestors {' '.join(origins)}"
         response.headers["Referrer-Policy"] = "no-referrer"
         return response
 
@@ -111,9 +112,6 @@ def smart_blueprint(service: Service) -> Blueprint:
     blueprint.register_error_handler(EhrError, _ehr_failure_page)
     blueprint.register_error_handler(OperationalError, _database_failure_page)
     return blueprint
-
-
-_NONE = "'none'"
 
 
 def _launch_cookie(state: str) -> str:
