@@ -12,9 +12,9 @@ import numpy as np
 
 from cds_service.cohort.gather import Gathered, gather
 from cds_service.cohort.layout import Layout
+from cds_service.cohort.passes import MOST_BAD_LINES_LISTED, BadLine
 from cds_service.cohort.pieces import Piece, pieces_of
 from cds_service.cohort.rows import Mapped, Person, map_bucket, steps_of
-from cds_service.cohort.scan import MOST_BAD_LINES_LISTED, BadLine
 from cds_service.cohort.spill import segments_of
 from cds_service.cohort.summary import Step, Summary
 from cds_service.cohort.workers import terminology_of, workers

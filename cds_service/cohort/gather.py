@@ -12,8 +12,9 @@ from pathlib import Path
 
 import msgspec
 
+from cds_service.cohort.passes import MOST_BAD_LINES_LISTED, Routes, Scanned
 from cds_service.cohort.pieces import PIECE_BYTES, Piece
-from cds_service.cohort.scan import MOST_BAD_LINES_LISTED, Routes, Scanned, scan
+from cds_service.cohort.scan import scan
 from cds_service.cohort.spill import buckets_of
 from cds_service.cohort.subjects import is_identifier
 from cds_service.cohort.workers import Map, terminology_of

@@ -2,12 +2,14 @@
 
 import hmac
 from collections.abc import Callable
+from functools import cache
 
 from cds_service.keys import site_secret
 from cds_service.settings import Settings
 
 
 def pseudonyms(settings: Settings) -> Callable[[str], str]:
-    secret = hmac.digest(site_secret(settings.key_file), b"cohort pseudonyms", "sha256")
+    # Read on first use, so that a run that is refused leaves no new key file behind.
+    secret = cache(lambda: hmac.digest(site_secret(settings.key_file), b"cohort pseudonyms", "sha256"))
     # The letter keeps a spreadsheet from reading a key as a number.
-    return lambda patient_id: "p" + hmac.digest(secret, patient_id.encode(), "sha256").hex()[:20]
+    return lambda patient_id: "p" + hmac.digest(secret(), patient_id.encode(), "sha256").hex()[:20]

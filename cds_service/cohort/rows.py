@@ -12,7 +12,7 @@ import msgspec
 
 from cds_service.cohort.inclusion import Case, outcome_of, rules_of
 from cds_service.cohort.layout import CODES, DEATH_1Y, DEATH_IN_HOSPITAL, FOLLOW_UP_FROM, LAST_LVEF, STAY_DAYS, Layout
-from cds_service.cohort.scan import MOST_BAD_LINES_LISTED, BadLine
+from cds_service.cohort.passes import MOST_BAD_LINES_LISTED, BadLine
 from cds_service.cohort.spill import Item, Segment, by_patient
 from cds_service.cohort.workers import terminology_of
 from fhir_mappers import times

@@ -1,20 +1,19 @@
 """One worker's pass over some pieces: it notes who has an acute code, and spills the resources that are wanted."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import compress
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
+from cds_service.cohort.passes import MOST_BAD_LINES_LISTED, BadLine, Routes, Scanned
 from cds_service.cohort.pieces import Piece, blocks_of
-from cds_service.cohort.spill import Item, Run, Spill
+from cds_service.cohort.spill import Item, Spill
 from cds_service.cohort.subjects import (
     ABOUT_A_PATIENT,
     Plain,
@@ -34,44 +33,9 @@ from fhir_mappers.search_outcomes import gap_from
 from fhir_mappers.terminology import Terminology
 from models.errors import InputError
 
-MOST_BAD_LINES_LISTED = 100
 _RESOURCE_TYPE = re.compile("[A-Z][a-z][A-Za-z]+")
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _reference_of, _type_of = attrgetter("subject.reference"), attrgetter("resource_type")
-
-
-class Routes(msgspec.Struct, frozen=True):
-    """Where resources go. With no buckets a pass only looks."""
-
-    patients: dict[str, int] = {}  # an id or an identifier's key -> the patient's place
-    count: int = 0
-    buckets: int = 0
-    acute_identifiers: frozenset[str] = frozenset()
-    by_identifier: bool = False
-    medications: dict[str, list[int]] | None = None  # makes it a pass for the Medications alone
-
-
-class BadLine(NamedTuple):
-    piece: int
-    line: int  # counted from the piece's start
-    reason: str
-
-
-@dataclass
-class Scanned:
-    lines: dict[int, int] = field(default_factory=dict)  # by piece
-    bad_count: int = 0
-    bad_lines: list[BadLine] = field(default_factory=list)
-    others: Counter[str] = field(default_factory=Counter)  # "blank", "no patient", "error"
-    patient_digests: bytearray = field(default_factory=bytearray)  # 8 bytes each, to count them once
-    acute: set[str] = field(default_factory=set)
-    by_identifier: bool = False
-    identifiers: dict[str, list[str]] = field(default_factory=dict)  # by patient id
-    medication_pieces: set[int] = field(default_factory=set)
-    medications_wanted: set[tuple[str, int]] = field(default_factory=set)
-    deleted: set[str] = field(default_factory=set)
-    gaps: set[tuple[int, str, str, bool]] = field(default_factory=set)  # a patient, then a Gap's fields
-    runs: list[Run] = field(default_factory=list)
 
 
 class _Request(Element):

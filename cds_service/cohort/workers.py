@@ -8,7 +8,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import Any
@@ -23,7 +23,7 @@ from models.errors import InputError
 Map = Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], Iterator[Any]]
 
 _WORTH_PROCESSES_BYTES = 2**21
-_QUEUED = 512
+_QUEUED_A_WORKER = 8
 
 
 @contextmanager
@@ -36,10 +36,10 @@ def workers(scheduler: str | None, jobs: int | None, size: int) -> Iterator[Map]
     else:
         # A forked worker starts with the mappers loaded. A fresh one would take as long as a small export does.
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         pool = ProcessPoolExecutor(jobs or cores, context, _start_worker)
         try:
-            yield partial(_in_order, pool)
+            yield partial(_in_order, pool, jobs or cores)
         except BrokenExecutor:
             raise InputError("A worker was killed, perhaps for lack of memory. Try fewer --jobs.") from None
         finally:
@@ -55,7 +55,7 @@ def _on_cluster(scheduler: str) -> Iterator[Map]:
     with cluster(scheduler):
         executor = get_client().get_executor(pure=False)
         try:
-            yield partial(_in_order, executor)
+            yield partial(_in_order, executor, sum(get_client().nthreads().values()) or 1)
         except KilledWorker:
             raise InputError("The same task killed several workers, perhaps for lack of memory.") from None
         finally:
@@ -75,11 +75,18 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _in_order(executor: Executor, function: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+def _in_order(
+    executor: Executor, size: int, function: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]
+) -> Iterator[Any]:
+    """Tasks are made only as the `size` workers get to them, since a large export's would fill the memory."""
     queued: deque[Future[Any]] = deque()
+    unfinished: set[Future[Any]] = set()
     for arguments in tasks:
         queued.append(executor.submit(function, *arguments))
-        if len(queued) >= _QUEUED:
+        unfinished.add(queued[-1])
+        if len(unfinished) >= _QUEUED_A_WORKER * size:
+            unfinished = wait(unfinished, return_when=FIRST_COMPLETED).not_done
+        while queued and queued[0].done():
             yield queued.popleft().result()
     while queued:
         yield queued.popleft().result()

@@ -10,10 +10,15 @@ from flask import Response, redirect
 
 from cds_service.cohort.bulk_http import BulkHttp
 from cds_service.ehr import searches
+from cds_service.settings import Settings
+from cds_service.store.database import open_database
+from cds_service.store.entries import save_entries
+from fhir_mappers.facts import Entry
 from models.errors import InputError
+from models.model import Window
 from tests.support.charts import RXNORM, concept
 from tests.support.ehr import MockEhr, outcome, toml_settings
-from tests.support.exports import cohort, cohort_of, ndjson, resources_of, treated
+from tests.support.exports import LONG_AGO, cohort, cohort_of, ndjson, resources_of, treated
 
 SIGNATURE = "sig=do-not-log"
 
@@ -209,6 +214,18 @@ def test_a_kept_export_serves_more_cohorts(exporter):
     exporter.files["Encounter"] = exporter.files["Encounter"][::2]
     exporter.serve().run("--keep-export", "kept")
     assert cohort(exporter.folder, "kept", "--recipe", "pci-1y-death").summary["outcomes"] == {"too recent": 2}
+
+
+def test_what_a_clinician_entered_counts_as_on_a_card(exporter):
+    arrival, database = (
+        LONG_AGO.timestamp(),
+        open_database(Settings(database=f"sqlite:///{exporter.folder}/heartcard.db")),
+    )
+    for patient, hours in (("p1", 2), ("p2", 30)):
+        entry = Entry("killip", Window.ADMISSION, 3, arrival, arrival + hours * 3600, "Practitioner/one")
+        save_entries(database, exporter.ehr.base, patient, add={entry}, withdraw=set(), by="one", at=entry.entered_at)
+    database.close()
+    assert exporter.serve().run().column("killip") == {"p1": 3, "p2": None}
 
 
 def test_search_stands_in_for_an_export_and_resumes(ehr, tmp_path, key_file, expected):

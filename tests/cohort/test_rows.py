@@ -139,6 +139,13 @@ def test_lvef_reduced_has_every_code_up_to_discharge(tmp_path):
     assert (row["icd10_codes"], row["icd10_E119"], row["icd10_E669"]) == ("E119 I2109", True, False)
 
 
+def test_a_sites_own_codes_reach_the_workers(tmp_path):
+    (tmp_path / "codes.toml").write_text('[[condition]]\nsystem = "urn:site"\ncodes = ["X1"]\nmeans = "nstemi"\n')
+    patients = [treated(diagnosis=("urn:site", "X1"))]
+    assert cohort_of(tmp_path, patients).rows == []
+    assert cohort_of(tmp_path, patients, "--mapping", "codes.toml", "--jobs", 2).row["episode_kind"] == "nstemi"
+
+
 def test_a_recipe_refuses_another_moment(tmp_path):
     with pytest.raises(InputError, match="as of discharge"):
         cohort_of(tmp_path, [treated()], "--recipe", "pci-1y-death", "--as-of", "admission")
