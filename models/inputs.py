@@ -192,6 +192,7 @@ LISTS = {
     )
 }
 
+_POSITIONS = {name: place for place, name in enumerate(INPUTS)}
 _CODE_PREFIX = "icd10_"
 _CODE_NAME = re.compile(rf"{_CODE_PREFIX}([A-Z]\d[0-9A-Z]{{1,5}})")
 
@@ -207,6 +208,11 @@ def code_of(name: str) -> str | None:
     """The dotless code that an input stands for, if it stands for one."""
     match = _CODE_NAME.fullmatch(name)
     return match[1] if match else None
+
+
+def position(declared: Input) -> int:
+    """Its place in a list of inputs. Codes and a site's own come last."""
+    return _POSITIONS.get(declared.name, len(INPUTS))
 
 
 def find_input(name: str) -> Input | None:

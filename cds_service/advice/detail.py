@@ -78,6 +78,7 @@ def values(findings: Iterable[Finding], display: Display) -> list[str]:
         if need.name in finding.facts and finding.facts[need.name].basis != "planned"
     }
     measured = [(declared, fact) for declared, fact in facts if declared.kind != "flag" and fact.basis != "absent"]
+    measured.sort(key=lambda row: (inputs.position(row[0]), row[1].moment))
     rows = [
         (declared.label, _value(declared, fact, display), _time(declared, fact, display)) for declared, fact in measured
     ]
@@ -103,8 +104,8 @@ def _first_of(phrases: list[str], most: int) -> str:
 
 
 def _value(declared: Input, fact: Fact, display: Display) -> str:
-    remark = " ".join(filter(None, (fact.basis if fact.basis in ("inferred", "entered") else "", fact.note)))
-    return display.value(declared, fact) + (f" ({remark.replace('inferred ', 'inferred: ')})" if remark else "")
+    remark = {"inferred": f"inferred: {fact.note}", "entered": f"entered {fact.note}"}.get(fact.basis, fact.note)
+    return display.value(declared, fact) + ("" if remark in declared.label else f" ({remark})")
 
 
 def _time(declared: Input, fact: Fact, display: Display) -> str:

@@ -49,11 +49,11 @@ def _repeat(history: History, lvef: Fact, site: CardSettings) -> Action | None:
     if highest > site.repeat_echo_up_to_lvef_pct or has_defibrillator or _done_since(history, first - _LEEWAY):
         return None
     shown = inputs.LVEF.show(lvef.value)
-    grounds = f"The last LVEF of the stay was {shown}" + (f" ({lvef.note})." if lvef.note else ".")
+    grounds = "That is the stay's last LVEF" + (f" ({lvef.note})." if lvef.note else ".")
     # After a long stay, or once the weeks have begun, any echo in the next 12 weeks is the repeat.
     latest = max(history.episode.lasts_until, history.moment if history.moment > first else 0) + 12 * WEEK
     if _is_planned(history, lvef, first, latest):
-        return Action("repeat-echo", "", f"{grounds} A repeat echo is planned.", guidelines.REPEAT_LVEF)
+        return Action("repeat-echo", "", f"The LVEF was {shown}, and a repeat echo is planned.", guidelines.REPEAT_LVEF)
     due = (max(first, history.moment), last) if history.moment < last else None
     label = "Order a repeat echocardiogram" + (" at 6 to 12 weeks" if due else "")
     headline = f"LVEF {shown} and no repeat echo planned"

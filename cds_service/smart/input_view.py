@@ -1,5 +1,6 @@
 """The patient, the inputs, their trends and what was set aside, as the page shows them."""
 
+from itertools import islice
 from typing import NamedTuple
 
 from cds_service.smart import plots
@@ -15,7 +16,6 @@ from models.model import Need, Window
 
 _WINDOWS = {Window.ADMISSION: "at admission", Window.BEFORE_PCI: "before PCI", Window.LATEST: "latest"}
 _BASES = {"absent": "None is recorded", "inferred": "Inferred", "derived": "Derived", "entered": "Entered"}
-_ORDER = {name: position for position, name in enumerate(inputs.INPUTS)}
 _MOST_SET_ASIDE = 100
 
 
@@ -44,7 +44,7 @@ def input_groups(workspace: Workspace, known: InputsAsOf) -> tuple[list[Row], di
     }
     wanted, groups = list[Row](), {title: list[Row]() for title in (*inputs.SECTIONS, "Codes and local inputs")}
     section_of = {declared: title for title, members in inputs.SECTIONS.items() for declared in members}
-    for name, need in sorted(workspace.fields.items(), key=lambda item: (_ORDER.get(item[1].name, 999), item[0])):
+    for name, need in sorted(workspace.fields.items(), key=lambda item: (inputs.position(item[1].input), item[0])):
         rows = wanted if name in lacking else groups[section_of.get(need.input, "Codes and local inputs")]
         rows.append(_row(name, need, workspace, known))
     return wanted, {title: rows for title, rows in groups.items() if rows}
@@ -65,7 +65,11 @@ def _row(name: str, need: Need, workspace: Workspace, known: InputsAsOf) -> Row:
         else ""
     )
 
-    origin = [] if fact is None else [_BASES.get(fact.basis, ""), fact.note, display.time(fact.time)]
+    if fact is None:
+        unusable = (each.reason for each in known.measurements.passed_over.values() if each.about is declared)
+        origin = [f"Set aside: {reason}" for reason in islice(unusable, 1)]
+    else:
+        origin = [_BASES.get(fact.basis, ""), fact.note, display.time(fact.time)]
     if fact and fact.basis == "entered":
         origin += ["not saved"] * (entry is not None and entry not in workspace.snapshot.entries)
         origin += [f"chart: {declared.show(charted.value, unit)}"] if charted and charted.basis != "entered" else []

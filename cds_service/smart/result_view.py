@@ -104,12 +104,13 @@ def note_text(workspace: Workspace) -> str:
     assessment, display = workspace.assessment, workspace.display
     if assessment.episode is None or assessment.inputs is None:
         return ""
+    past = (Topic.OTHER,) if assessment.episode.in_hospital(assessment.moment) else (Topic.OTHER, Topic.EARLY_RISK)
     shown = [
         finding
         for finding in sorted(assessment.findings, key=lambda finding: finding is not workspace.lead)
         if finding.model.provenance != "simulated"
         if finding is workspace.lead
-        or (finding.model.topic is not Topic.OTHER and (finding.result.exact or finding.result.band))
+        or (finding.model.topic not in past and (finding.result.exact or finding.result.band))
     ]
     values = {
         f"{wording.label(need.input)} {display.value(need.input, fact)}{' (entered)' * (fact.basis == 'entered')}": None
@@ -134,7 +135,11 @@ class Handout(NamedTuple):
 def handout(workspace: Workspace) -> Handout | None:
     """The leading model's risk or, where that gives no percentage, the next one's of the same period."""
     lead = workspace.lead
-    candidates = [f for f in workspace.assessment.findings if lead and f.model.topic is lead.model.topic]
+    candidates = [
+        f
+        for f in workspace.assessment.findings
+        if lead and f.model.topic is lead.model.topic and not f.model.informs_only
+    ]
     for finding in sorted(candidates, key=lambda finding: finding is not lead):
         exact = finding.result.exact
         if exact and finding.model.provenance != "simulated" and (risk := wording.risk(finding.model, exact)):

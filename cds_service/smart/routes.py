@@ -25,7 +25,8 @@ _FRESH_SECONDS = 60  # a reload after this long reads the chart again
 _FORM_BYTES = 2**18
 _SESSION_COOKIE = "heartcard"
 _POLICY = (
-    "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'"
+    "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; "
+    "form-action 'self'; base-uri 'none'"
 )
 
 
