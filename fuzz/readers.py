@@ -1,7 +1,7 @@
-"""Fuzzes the mappers on one core. Anything but a result or an InputError is a finding.
+"""Fuzzes what heartcard reads on one core. Anything but a result or an InputError is a finding.
 
     pip install atheris
-    python -m fuzz.mappers TARGET [SECONDS]      # decode, times, units, values, assess or mapping
+    python -m fuzz.readers TARGET [SECONDS]      # decode, times, units, values, assess, mapping, model or onnx
 
 An input that fails is written to the system's temporary folder.
 """
@@ -26,7 +26,10 @@ with atheris.instrument_imports(include=["fhir_mappers", "models"]):
     from fhir_mappers.terminology.observed import OBSERVABLE
     from fhir_mappers.terminology.site_codes import read_site_codes
     from fhir_mappers.values import UnusableError, read_value
+    from models import shipped, wording
     from models.errors import InputError
+    from models.evaluate import evaluate
+    from models.fitted import model_from_files, read_model_files
     from models.model import Window
     from models.scores import published_scores
     from tests.support import charts
@@ -119,15 +122,19 @@ def fuzz_values(data):
 def fuzz_assess(data):
     """Swaps elements of a valid chart, which reaches further than flipping its bytes."""
     take, bundle = atheris.FuzzedDataProvider(data), json.loads(CHART)
-    places = list(places_in(bundle["entry"]))
     as_of = take.PickValueInList(["admission", "discharge", "now", "2026-03-01"])
+    swap_elements(bundle["entry"], take)
+    assess_whole(json.dumps(bundle).encode(), as_of=as_of)
+
+
+def swap_elements(document, take):
+    places = list(places_in(document))
     while take.remaining_bytes():
         holder, key = take.PickValueInList(places)
         other, other_key = take.PickValueInList(places)
         holder[key] = json.loads(
             json.dumps(take.PickValueInList(ODD_VALUES) if take.ConsumeBool() else other[other_key])
         )
-    assess_whole(json.dumps(bundle).encode(), as_of=as_of)
 
 
 def places_in(node):
@@ -143,7 +150,38 @@ def fuzz_mapping(data):
     assess_whole(CHART, Terminology(site))
 
 
+FOLDERS = [read_model_files(path.parent) for path in sorted(Path(shipped.__file__).parent.rglob("model.json"))]
+WITH_ONNX = next(files for files in FOLDERS if "model.onnx" in files)
+
+
+def serve(files):
+    """A folder that loads must give probabilities."""
+    model = model_from_files(files)
+    for variant in model.variants:
+        for end in (0, 1):
+            result = evaluate(model, {need.name: need.input.plausible[end] for need in variant.needs})
+            assert all(0 <= estimate.risk <= 1 for estimate in result.estimates)
+            json.dumps(result.to_json({}), allow_nan=False)
+            wording.lines(result, {}, {})
+
+
+def fuzz_model(data):
+    take = atheris.FuzzedDataProvider(data)
+    files = take.PickValueInList(FOLDERS)
+    document = json.loads(files["model.json"])
+    swap_elements(document, take)
+    serve(files | {"model.json": json.dumps(document).encode()})
+
+
+def fuzz_onnx(data):
+    """Only the model's own bytes may pass its checksum."""
+    serve(WITH_ONNX | {"model.onnx": data})
+    assert data == WITH_ONNX["model.onnx"]
+
+
 TARGETS = {
+    "model": (fuzz_model, bytes(range(4))),
+    "onnx": (fuzz_onnx, WITH_ONNX["model.onnx"]),
     "decode": (assess_whole, CHART),
     "times": (fuzz_times, b"2026-03-01T10:00:00.5+01:00"),
     "units": (fuzz_units, b"mL/min/{1.73_m2}"),
