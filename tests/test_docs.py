@@ -1,0 +1,64 @@
+"""The manual against the product."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from cds_service.settings import CardSettings, EhrSettings, Limits, Settings
+from models.evaluate import evaluate
+from models.reference import all_pages
+from models.typed_values import parse_values
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+
+
+def text_of(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", text_of(name), re.DOTALL)
+
+
+def test_the_models_page_is_current():
+    assert text_of("models.md") == all_pages(), "run: python -m models.reference > docs/models.md"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_every_setting_is_described_and_the_examples_are_valid():
+    keys = {key for section in (Settings, EhrSettings, CardSettings, Limits) for key in section.model_fields}
+    assert keys - set(re.findall(r"`\[*(\w+)\]*`", text_of("settings.md"))) == set()
+    for example in blocks("settings.md", "toml") + blocks("ehr-setup.md", "toml"):
+        assert Settings.model_validate(tomllib.loads(example)).ehr
+
+
+def test_the_example_score_passes_its_vector():
+    declared = {}
+    exec(blocks("adding-a-score.md", "python")[0], declared)
+    (vector,) = json.loads(blocks("adding-a-score.md", "json")[0])
+    values = parse_values(declared["MODEL"], [f"{name}={value}" for name, value in vector["inputs"].items()])
+    exact = evaluate(declared["MODEL"], values).exact
+    assert {"points": exact.score, "band": exact.band, "risk_pct": 100 * exact.risk} == vector["expected"]
+
+
+def test_the_protocol_table_is_whole_and_names_tests_that_exist():
+    table = text_of("protocols.md")
+    counts = {"C": 29, "S": 16, "B": 4, "D": 10, "F": 16, "H": 5, "E": 9, "O": 6}
+    assert re.findall(r"^\| ([A-Z]\d+) ", table, re.MULTILINE) == [
+        f"{letter}{number + 1}" for letter, count in counts.items() for number in range(count)
+    ]
+    sources = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/**/test_*.py"))
+    assert [name for name in re.findall(r"`(test_\w+)`", table) if f"def {name}" not in sources] == []
