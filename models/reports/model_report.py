@@ -16,7 +16,7 @@ _PROVENANCE = {
     "simulated": "Trained on simulated patients",
 }
 _EVALUATION = {
-    "external": "The model is applied as it would be served, with no refitting. ",
+    "external": "The model is applied as it would be served, with no refitting.",
     "training rows": "The model is applied to its own training rows.",
     "partly training rows": "The model is applied with no refitting, but some of these rows trained it.",
 }

@@ -5,6 +5,7 @@ With no arguments, the demo's simulated copies; with them, `stemi-death`.
 
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -37,7 +38,9 @@ def _simulated_copies() -> None:
         with TemporaryDirectory() as folder:
             simulate(recipe, _SIMULATED_ROWS).write_parquet(path := Path(folder, "simulated.parquet"))
             choices = Choices(inputs="paper" if recipe is LVEF_REDUCED else None)
-            _keep(train(recipe, open_table(path), choices), SHIPPED / "simulated")
+            # No report is kept, so the rival learners and the temporal split are spared.
+            lean = replace(recipe, learners=recipe.learners[:1], temporal=False)
+            _keep(train(lean, open_table(path), choices), SHIPPED / "simulated")
 
 
 if __name__ == "__main__":
