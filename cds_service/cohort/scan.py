@@ -183,7 +183,7 @@ class _Scanner:
                     held.append((content, tag, full_url))
         targets = ((url, tag.resource_type, each) for each, tag, url in held if url and url.startswith("urn:"))
         urns = {url: f"{kind}/{_id_of(each, url)}" for url, kind, each in targets if kind in ("Patient", "Medication")}
-        places = {self._take(content, tag, full_url, urns) for content, tag, full_url in held}
+        places = self._take_entries(held, urns)
         outcomes = (self._decoded(content) for content, tag, _ in held if tag.resource_type == "OperationOutcome")
         if gap := gap_from("", [each for each in outcomes if isinstance(each, OperationOutcome)]):
             searched = Bundle(link=bundle.link).searched_type
@@ -191,6 +191,19 @@ class _Scanner:
             gaps = [gap._replace(search=search) for search in searches]
             self.found.gaps.update((place, *each[:3]) for place in places if place is not None for each in gaps)
         return None
+
+    def _take_entries(self, held: list[tuple[bytes, Tag, str | None]], urns: Mapping[str, str]) -> set[int | None]:
+        """A Bundle's own Medications go with it, which spares most folders of Bundles a pass."""
+        elsewhere, self.found.medications_wanted = self.found.medications_wanted, set()
+        places = {self._take(raw, tag, full_url, urns) for raw, tag, full_url in held}
+        own = {_id_of(raw, url): (raw, url) for raw, tag, url in held if tag.resource_type == "Medication"}
+        for medication, place in self.found.medications_wanted:
+            if medication in own:
+                self.spill.add(Item(place, self._piece, self._line, *own[medication]))
+            else:
+                elsewhere.add((medication, place))
+        self.found.medications_wanted = elsewhere
+        return places
 
     def _tag_of(self, raw: bytes) -> Tag | None:
         try:
