@@ -69,7 +69,7 @@ def build(order: Order) -> Built:
 
 def _resources_in(gathered: Gathered) -> int:
     scanned = gathered.scanned
-    return sum(scanned.lines.values()) - scanned.others["blank"] - scanned.bad_count
+    return sum(scanned.lines.values()) + scanned.others["entries"] - scanned.others["blank"] - scanned.bad_count
 
 
 def _require_resources(gathered: Gathered, pieces: list[Piece], source: Path) -> None:

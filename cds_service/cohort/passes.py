@@ -33,7 +33,7 @@ class Scanned:
     lines: dict[int, int] = field(default_factory=dict)  # by piece
     bad_count: int = 0
     bad_lines: list[BadLine] = field(default_factory=list)
-    others: Counter[str] = field(default_factory=Counter)  # "blank", "no patient", "error"
+    others: Counter[str] = field(default_factory=Counter)  # "blank", "entries", "no patient", "error"
     patient_digests: bytearray = field(default_factory=bytearray)  # 8 bytes each, to count them once
     acute: set[str] = field(default_factory=set)
     by_identifier: bool = False

@@ -171,6 +171,7 @@ class _Scanner:
             bundle = msgspec.json.decode(raw, type=_Bundle)
         except _UNREADABLE as error:
             return self._note_bad(f"it is not a valid Bundle ({error})")
+        self.found.others["entries"] += len(bundle.entry) - 1  # the Bundle itself was counted as a line
         held = []
         for entry in bundle.entry:
             if not isinstance(entry, _Entry):

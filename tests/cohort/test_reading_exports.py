@@ -74,6 +74,7 @@ def test_any_layout(tmp_path, clean, layout):
     built = files(tmp_path, LAYOUTS[layout])
     assert built.rows == clean
     assert (built.summary["bad_lines"], built.summary["flow"][0]["patients"]) == (0, 4)
+    assert built.summary["resources"] >= len(EVERYTHING)
 
 
 FORMS = {
