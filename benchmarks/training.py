@@ -47,7 +47,10 @@ def run(*command: object) -> tuple[float, float, float]:
 
 
 def boosted_cox(rows: int, folder: Path) -> None:
-    """One fit of 100 trees of depth 2 at a rate of 0.1, tested on as many other rows."""
+    """One fit of 100 trees of depth 2, tested on as many other rows.
+
+    The peer takes gradient steps, not Newton's. With events this rare it needs a rate of 1 to get as far.
+    """
     from sksurv.ensemble import GradientBoostingSurvivalAnalysis
     from sksurv.metrics import concordance_index_censored
     from sksurv.util import Surv
@@ -61,7 +64,7 @@ def boosted_cox(rows: int, folder: Path) -> None:
     values = table.select(need.name for need in CV_DEATH_ECHO.needs).to_numpy()
     event, days = table["outcome"].to_numpy() == 1, table["follow_up_days"].to_numpy()
     settings = {"depth": 2, "trees": 100, "rate": 0.1}
-    peer = GradientBoostingSurvivalAnalysis(max_depth=2, n_estimators=100, learning_rate=0.1, random_state=0)
+    peer = GradientBoostingSurvivalAnalysis(max_depth=2, n_estimators=100, learning_rate=1.0, random_state=0)
     fits = {
         "heartcard": lambda: (
             LEARNERS["boosted-cox"].fit(values[:rows], Outcomes(event[:rows], days[:rows]), settings, 0).margin

@@ -188,7 +188,7 @@ def _hold_out(appraisal: Appraisal) -> list[Markup]:
     )
     bars = [
         plots.bar_plot(
-            f"{COMPARATORS[learner]}: the leading inputs.",
+            f"{COMPARATORS[learner]}: the leading inputs, by {result['importance_is']}.",
             {label_of(each, appraisal): value for each, value in list(result["importance"].items())[:_SHOWN]},
             result["importance_is"][0].upper() + result["importance_is"][1:],
         )

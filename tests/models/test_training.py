@@ -79,7 +79,7 @@ def test_other_deaths_compete(tmp_path, random):
 
 
 def test_early_deaths_without_a_blood_test_still_count(tmp_path, random):
-    table, _ = bedside(3000)
+    table, _ = bedside(3000, seed=1)
     untested = (table["outcome"] == 1).to_numpy() & (random.random(3000) < 0.6)
     table = table.with_columns(creatinine_mg_dl=np.where(untested, np.nan, random.uniform(0.6, 2, 3000)))
     cohort = training_cohort(STEMI_DEATH, Intake(opened(tmp_path, table)))
