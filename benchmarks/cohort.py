@@ -1,6 +1,6 @@
 """`heartcard cohort` beside two loops that only read the same lines.
 
-    python benchmarks/cohort.py FOLDER --resources 500000 --mi-share 0.05
+    python -m benchmarks.cohort FOLDER --resources 500000 --mi-share 0.05
 
 The export is written into FOLDER once, at about 0.9 GB a million resources. The command is timed whole, from
 start-up to the written Parquet file. Memory is the peak of its processes' resident sizes added up, which counts
@@ -22,8 +22,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 from fhir.resources.R4B import get_fhir_model_class
-from synthetic_export import write_export
 
+from benchmarks.synthetic_export import write_export
 from cds_service.keys import site_secret
 
 SAMPLE_LINES = 10_000  # fhir.resources would take a quarter of an hour over five million
