@@ -20,7 +20,7 @@ ROW = "\0row"  # an added column: the row's number as a spreadsheet shows it
 MAX_COLUMNS = 16_384
 _HEAD_CHARACTERS = 1 << 20
 _HEAD_ROWS = 50
-_CELLS_A_BATCH = 1_000_000
+_CELLS_A_BATCH = 500_000
 _EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 Rows = Sequence[Sequence[str | None]]
