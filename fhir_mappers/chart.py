@@ -64,8 +64,6 @@ class Chart:
         self.born = times.parse((self.patient.birth_date or "")[:10], self.zone)
         self.died = times.parse_or_date(self.patient.deceased_date_time, self.zone)
         self.set_aside: list[SetAside] = []  # grows as each part is read
-        if self.patient.birth_date and self.born is None:
-            self.set_aside.append(SetAside(source_of(self.patient), "its birth date is not of the form 1960-03-01"))
         self._misdated: list[Malformed] = []
         if self.patient.birth_date and not self.born:
             self.set_aside.append(SetAside(source_of(self.patient), "its birth date is not of the form 1960-01-15"))

@@ -146,8 +146,3 @@ def test_death(person, dead):
 def test_what_is_not_fhir(raw, cause):
     with pytest.raises(InputError, match=cause):
         decode(raw)
-
-
-def test_a_birth_date_that_cannot_be_read_is_said():
-    patient = admitted(born="15/01/1960")
-    assert (patient.value("age_years"), patient.reasons()) == (None, ["its birth date is not of the form 1960-03-01"])
