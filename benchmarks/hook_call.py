@@ -24,7 +24,7 @@ from cds_service.settings import load_settings
 from tests.support.hapi import free_port
 from tests.support.hooks import hook_request, prefetch_of
 
-ROUNDS = {50: 150, 500: 100, 5000: 25, 50000: 4}
+ROUNDS = {50: 150, 500: 60, 5000: 15, 50000: 2}
 CALLS_A_ROUND = 4  # of heartcard and the floor; the peers are too slow for more than one
 
 

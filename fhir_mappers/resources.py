@@ -279,6 +279,17 @@ ChartResource = (
 AnyResource = ChartResource | Bundle | OperationOutcome
 
 
+class SoundEntry(Element):
+    resource: ChartResource | OperationOutcome
+    full_url: str = ""
+
+
+class SoundBundle(Bundle, tag="Bundle"):
+    """One with no odd entry, as nearly every search result is."""
+
+    entry: tuple[SoundEntry, ...] = ()  # type: ignore[assignment]
+
+
 def plain_status(written: str) -> str:
     """Cerner pads a status with a space, and people capitalise one."""
     return written.strip().lower().replace(" ", "-")

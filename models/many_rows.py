@@ -25,6 +25,7 @@ class Scored:
     score: Column
     exact: Mask
     variant: Rows  # a position in the model's variants, or -1
+    band: Rows  # a position in the model's bands, or -1 where there is no single one
     note: Rows  # a position in `notes`: why a row has a range, or nothing
     notes: list[str] = field(default_factory=lambda: [""])
     details: dict[str, Column] = field(default_factory=dict)  # the numeric ones, for exact rows
@@ -47,7 +48,9 @@ def apply_model(model: Model, columns: Columns, bad: Mapping[str, Mask] | None =
     """`columns` has every input of the model, NaN where unknown. A row with a `bad` cell gets no result."""
     size = len(columns[model.needs[0].name])
     ends = np.full((2, size), np.nan)
-    scored = Scored(ends, ends.copy(), np.zeros(size, bool), np.full(size, -1), np.zeros(size, np.intp))
+    scored = Scored(
+        ends, ends.copy(), np.zeros(size, bool), np.full(size, -1), np.full(size, -1), np.zeros(size, np.intp)
+    )
     is_open = np.ones(size, bool)
     barred = [(mask, f"implausible {name}") for name, mask in (bad or {}).items()]
     for rule in model.exclusions:
@@ -72,7 +75,7 @@ def apply_model(model: Model, columns: Columns, bad: Mapping[str, Mask] | None =
             scored.explain(rows, f"{'a range, without' if plan.is_feasible else 'lacks'} {_listed(list(plan.trials))}")
         if plan.is_feasible:
             scored.variant[rows], scored.exact[rows] = key[0], not plan.trials
-            _predict(plan, columns, rows, scored)
+            _predict(model, plan, columns, rows, scored)
     return scored
 
 
@@ -93,7 +96,7 @@ def _by_pattern(needs: Sequence[Need], columns: Columns, rows: Rows) -> Iterable
     return np.split(rows[order], np.flatnonzero(np.diff(pattern[order])) + 1) if len(rows) else []
 
 
-def _predict(plan: Plan, columns: Columns, rows: Rows, scored: Scored) -> None:
+def _predict(model: Model, plan: Plan, columns: Columns, rows: Rows, scored: Scored) -> None:
     cases = cases_to_try(plan)
     step = max(1, _ROWS_A_CALL // len(cases))
     for start in range(0, len(rows), step):
@@ -105,6 +108,9 @@ def _predict(plan: Plan, columns: Columns, rows: Rows, scored: Scored) -> None:
             if found is not None:
                 by_case = found.reshape(len(cases), len(some))
                 ends[0, some], ends[1, some] = by_case.min(axis=0), by_case.max(axis=0)
+        if model.bands:
+            bands = np.searchsorted(model.bands.edges, prediction.severity, side="right").reshape(len(cases), -1)
+            scored.band[some] = np.where((bands == bands[0]).all(axis=0), bands[0], -1)
         for name, column in prediction.details.items():
             if not plan.trials and column.dtype.kind == "f":
                 scored.details.setdefault(name, np.full(len(scored.exact), np.nan))[some] = column

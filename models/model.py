@@ -59,6 +59,7 @@ class Need:
     window: Window = Window.ADMISSION
     cuts: tuple[float, ...] = ()  # given where the model only asks which of these the value has reached
     reference: float | None = None
+    limits: tuple[float, float] | None = None  # a fitted model takes a value beyond these as lying at the edge
 
     @property
     def name(self) -> str:

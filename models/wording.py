@@ -142,6 +142,18 @@ def drivers(result: Result, values: Mapping[str, Value], units: Units, heading: 
     return f"{heading}: {', '.join(raising[:3])}." if raising else ""
 
 
+def cautions(result: Result, values: Mapping[str, Value], units: Units) -> str:
+    """The model's own, and each value that lies beyond those it was fitted on."""
+    held = []
+    for need in result.variant.needs if result.variant else ():
+        value = values.get(need.name)
+        if need.limits and isinstance(value, float):
+            given, edge = (assumption(need.input, each, units) for each in (value, sorted((*need.limits, value))[1]))
+            held += [edge] if given != edge else []
+    beyond = f"At the limit of its training data, it counts this as {listed(held)}." if held else ""
+    return " ".join(filter(None, (beyond, result.model.caution if result.estimates else "")))
+
+
 def is_noticeable(result: Result, driver: Driver) -> bool:
     return abs(driver.change) >= (0.0005 if result.estimates[0].score is None else 0.05)
 
@@ -166,4 +178,4 @@ def lines(result: Result, values: Mapping[str, Value], units: Units) -> list[str
     if result.status == "range":
         every = scenarios(result, units)
         text += every if len(result.missing) == 1 else [every[0], every[-1]]
-    return [*text, *filter(None, (drivers(result, values, units), model.caution if result.estimates else ""))]
+    return [*text, *filter(None, (drivers(result, values, units), cautions(result, values, units)))]

@@ -14,7 +14,7 @@ from models.input_types import Input
 from models.percent import percent
 from models.result import Result
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>|#&~!@$]|(?<=\w):(?=//)|(?<=www)\.", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*_\[\]<>|#&~!@$]|:(?=//)|\.(?<=[wW]{3}\.)")
 _MOST_SET_ASIDE = 4
 _MOST_ABSENT = 6
 _ABSENT = "Taken as no, since none is recorded"
@@ -51,8 +51,8 @@ def result(finding: Finding, display: Display, *, leading: bool) -> str:
         text += f" Within 1 year: {percent(outcome.exact.details['risk_1y'])}."
     if raising := wording.drivers(outcome, finding.values, units, wording.DRIVERS if leading else "Drivers"):
         text += f" {escape(raising)}"
-    if model.caution and outcome.estimates:
-        text += f" {escape(model.caution)}"
+    if cautions := wording.cautions(outcome, finding.values, units):
+        text += f" {escape(cautions)}"
     if leading and len(outcome.estimates) > 2:
         text += "\n\n" + _scenario_table(outcome, units)
     return text

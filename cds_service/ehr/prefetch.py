@@ -9,8 +9,8 @@ from msgspec import Raw
 
 from cds_service.ehr import searches
 from cds_service.ehr.searches import Search
-from fhir_mappers.record import Malformed, decode
-from fhir_mappers.resources import AnyResource, Bundle, Entry, OperationOutcome, Patient
+from fhir_mappers.record import Malformed, Record, decode_page
+from fhir_mappers.resources import AnyResource, Bundle, Patient
 from fhir_mappers.terminology import Terminology
 from models.errors import InputError
 
@@ -57,7 +57,7 @@ def _is_null(raw: Raw) -> bool:
 
 def _decoded(raw: Raw) -> AnyResource | Malformed | None:
     try:
-        return decode(raw)
+        return decode_page(raw)
     except InputError:
         return None
 
@@ -65,9 +65,9 @@ def _decoded(raw: Raw) -> AnyResource | Malformed | None:
 def _type_of(resource: Patient | Bundle) -> str:
     if isinstance(resource, Patient):
         return "Patient"
-    first = (_decoded(entry.resource) for entry in resource.entry if isinstance(entry, Entry))
-    kinds = (type(each).__name__ for each in first if each and not isinstance(each, OperationOutcome | Malformed))
-    return next(kinds, resource.searched_type)
+    record = Record()
+    record.add(resource)
+    return next((type(each).__name__ for each in record.resources()), resource.searched_type)
 
 
 def _is_narrowed(resource: AnyResource) -> bool:

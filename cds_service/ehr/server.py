@@ -10,7 +10,7 @@ from urllib.parse import urljoin
 from cds_service import urls
 from cds_service.ehr.http import Deadline, EhrError, Reply, refusal, send
 from cds_service.settings import Limits
-from fhir_mappers.record import Malformed, decode
+from fhir_mappers.record import Malformed, decode_page
 from fhir_mappers.resources import AnyResource, Bundle
 from models.errors import InputError
 
@@ -95,7 +95,7 @@ class FhirServer:
         if reply.status != 200:
             raise refusal(reply.status)
         try:
-            return decode(reply.content)
+            return decode_page(reply.content)
         except InputError:
             raise EhrError("the EHR's answer was not FHIR") from None
 

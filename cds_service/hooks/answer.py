@@ -26,11 +26,10 @@ from fhir_mappers.stays import LONGEST_OPEN_STAY
 from models.model import Model
 
 
-def answer(call: Call, ehr: Ehr, service: Service) -> list[dict[str, Any]]:
+def answer(call: Call, reader: RecordReader, ehr: Ehr, service: Service) -> list[dict[str, Any]]:
     if not is_clinician(call.context.user_id):
         return []
     now, settings = service.clock(), service.settings
-    reader = _reader(call, ehr, service)
     trigger = trigger_of(call, reader, ehr.terminology)
     if trigger is None:
         return []
@@ -64,7 +63,7 @@ def answer(call: Call, ehr: Ehr, service: Service) -> list[dict[str, Any]]:
     return [card] if record_unless_overridden(service.database, _shown(card, advice, shadows, call, ehr)) else []
 
 
-def _reader(call: Call, ehr: Ehr, service: Service) -> RecordReader:
+def reader_for(call: Call, ehr: Ehr, service: Service) -> RecordReader:
     holder = service.gate.holder_of(ehr, call.fhir_server)
     server: FhirServer | str = "it was not prefetched, and no fhirServer in the settings was named"
     if holder:

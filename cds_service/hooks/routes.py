@@ -7,7 +7,7 @@ from werkzeug.exceptions import NotFound, PreconditionFailed
 from cds_service.ehr.charts import UnreadableChartError
 from cds_service.ehr.connection import Ehr
 from cds_service.ehr.prefetch import templates
-from cds_service.hooks.answer import answer
+from cds_service.hooks.answer import answer, reader_for
 from cds_service.hooks.messages import FeedbackBatch, FeedbackItem, read_call, read_message
 from cds_service.service import Service
 from cds_service.store.audit import Feedback, record_feedback
@@ -49,12 +49,16 @@ def hooks_blueprint(service: Service) -> Blueprint:
     def call(service_id: str) -> Response:
         ehr, hook = caller(), _hook_of(service_id)
         g.hook = hook
+        message = read_call(request.get_data(cache=False), hook)
+        reader = reader_for(message, ehr, service)
         try:
-            cards = answer(read_call(request.get_data(cache=False), hook), ehr, service)
+            cards = answer(message, reader, ehr, service)
         except UnreadableChartError as error:
             raise PreconditionFailed(str(error)) from None
         g.cards = [card["indicator"] for card in cards]
-        return json_response({"cards": cards})
+        response = json_response({"cards": cards})
+        response.call_on_close(lambda: reader)  # freeing a large chart takes milliseconds, so the card goes first
+        return response
 
     @blueprint.post("/<service_id>/feedback")
     def feedback(service_id: str) -> Response:

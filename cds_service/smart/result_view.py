@@ -39,6 +39,7 @@ class ResultView(NamedTuple):
     bars: list[Bar]
     curve: plots.Curve | None
     provenance: str
+    cautions: str
 
 
 def result_view(finding: Finding, display: Display) -> ResultView:
@@ -85,6 +86,7 @@ def result_view(finding: Finding, display: Display) -> ResultView:
         bars,
         plots.risk_curve(result.exact.details) if result.exact else None,
         wording.sentence(wording.provenance(result)),
+        wording.cautions(result, finding.values, units),
     )
 
 

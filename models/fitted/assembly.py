@@ -60,7 +60,8 @@ def needs_of(terms: Sequence[Term], needs: Mapping[str, Need]) -> tuple[Need, ..
     for name in dict.fromkeys(term.input for term in terms):
         own = [term for term in terms if term.input == name]
         only_compared = all(term.form == "above" for term in own)
-        found.append(replace(needs[name], cuts=tuple(sorted(above(t.at) for t in own)) if only_compared else ()))
+        cuts = tuple(sorted(above(term.at) for term in own)) if only_compared else ()
+        found.append(replace(needs[name], cuts=cuts, limits=own[0].limits))
     return tuple(found)
 
 

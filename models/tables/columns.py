@@ -3,7 +3,7 @@
 import re
 
 from models.input_types import Input
-from models.inputs import find_input
+from models.inputs import LISTS, find_input
 
 OUTCOME = Input("outcome", "Outcome", "flag")
 COMPETING_EVENT = Input("competing_event", "Competing event", "flag")
@@ -16,7 +16,16 @@ INDEX_DATE = "index_date"
 OUTCOME_GAP = "episode_outcome_gap"  # why `heartcard cohort` left an outcome blank
 CODE_LISTS = {"icd10_codes": False, "icd9_codes": True}  # whether it holds ICD-9
 
-_RESERVED = {OUTCOME.name, COMPETING_EVENT.name, SIMULATED.name, FOLLOW_UP.name, PATIENT, INDEX_DATE, *CODE_LISTS}
+_RESERVED = {
+    OUTCOME.name,
+    COMPETING_EVENT.name,
+    SIMULATED.name,
+    FOLLOW_UP.name,
+    PATIENT,
+    INDEX_DATE,
+    *CODE_LISTS,
+    *LISTS,
+}
 # Keys, what happened afterwards, and what `heartcard score` adds.
 _NEVER_AN_INPUT = re.compile(
     r"(outcome|follow_up|episode|death|died|patient|unnamed).*|as_of|risk(_(low|high|note|variant|\d.*))?|(.*_)?(id|mrn)"

@@ -51,8 +51,6 @@ def absent_inputs(model: Model, sheet: Sheet) -> list[str]:
 def score_table(model: Model, table: Table, out: Path, column: str = "risk", details: bool = False) -> Tally:
     sheet = Sheet(table)
     outputs = outputs_of(model)
-    if outputs.risk is None and outputs.score is None:
-        raise InputError(f"{model.id} is a definition, with no risk or score to add. Use `heartcard calc`.")
     if out.exists() and out.samefile(table.path):
         raise InputError(
             f"--out is the table itself. Name another file, such as {out.with_stem(out.stem + '-scored')}."
@@ -66,6 +64,9 @@ def score_table(model: Model, table: Table, out: Path, column: str = "risk", det
             yield _numbers(
                 "score" if column == "risk" else f"{column}_score", np.where(scored.exact, scored.score[0], np.nan)
             )
+        if model.bands and (details or outputs.risk is None):
+            bands = pl.Series("band" if column == "risk" else f"{column}_band", [None, *model.bands.names], pl.String)
+            yield bands.gather(scored.band + 1)
         if details:
             yield _numbers(f"{column}_low", scored.risk[0])
             yield _numbers(f"{column}_high", scored.risk[1])

@@ -9,7 +9,7 @@ import polars as pl
 from models.errors import InputError
 from models.formulas import DERIVATIONS
 from models.input_types import Input
-from models.inputs import code_input, code_of
+from models.inputs import LISTS, code_input, code_of
 from models.model import Column
 from models.tables.bad_cells import BadCells
 from models.tables.cells import Cells, Mask, Style, as_text, plausible, read_cells
@@ -17,6 +17,9 @@ from models.tables.codes import codes_by_header, rows_by_code
 from models.tables.columns import CODE_LISTS, OUTCOME, is_known, may_be_an_input, name_of
 from models.tables.mapping import Rule
 from models.tables.reader import ROW, Table
+from models.typed_values import list_flags
+
+_LIST_OF = {member: name for name, members in LISTS.items() for member in members}
 
 
 class Values(NamedTuple):
@@ -58,6 +61,8 @@ class Sheet:
     def has(self, declared: Input) -> bool:
         """Whether the table gives an input, directly or through others."""
         if declared.name in self._rules or (self._has_codes and code_of(declared.name)):
+            return True
+        if _LIST_OF.get(declared) in self._rules:
             return True
         return declared in DERIVATIONS and all(map(self.has, DERIVATIONS[declared].sources))
 
@@ -113,6 +118,8 @@ class Sheet:
             else:
                 parts.append(read_cells(frame[rule.column], declared, rule, self.style))
                 bad_cells.count(rule.column, declared, rule.unit, parts[-1], frame[ROW])
+        if not parts and (listed := self.cells(frame, _LIST_OF.get(declared, ""))) is not None:
+            return _named_in(listed, declared)
         if not parts:
             return Cells(np.full(frame.height, np.nan), np.zeros(frame.height, bool))
         if len(parts) == 1:
@@ -142,3 +149,15 @@ class Sheet:
         """A column B12 may be a vitamin."""
         bad = read_cells(as_text(self.table.head[header]), OUTCOME, Rule(column=header), self.style).bad
         return header.lower().startswith("icd") or bad.sum() <= max(1, 0.1 * len(bad)) < len(bad) or not bad.any()
+
+
+def _named_in(lists: pl.Series, member: Input) -> Cells:
+    """One yes/no out of a column of lists. As everywhere, an empty cell is unknown: no entry is "none" or "[]"."""
+    texts = as_text(lists).fill_null("")
+    named = {
+        text: float(list_flags(_LIST_OF[member], text)[member.name]) if text.strip() else np.nan
+        for text in texts.unique()
+    }
+    return Cells(
+        texts.replace_strict(named, return_dtype=pl.Float64).to_numpy(writable=True), np.zeros(len(texts), bool)
+    )

@@ -3,13 +3,18 @@
 import json
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from models import formulas
 from models.evaluate import evaluate
 from models.scores import published_scores
+from models.tables.reader import open_table
+from models.tables.scoring import score_table
 from models.typed_values import parse_values
 from tests.support.reference_data import reference
+
+SCORE_NAMES = ("points", "points_unrounded", "index", "value")
 
 
 def vectors(name):
@@ -21,7 +26,7 @@ def vectors(name):
 
 def as_the_vectors_name_it(estimate):
     named = {**estimate.details, "band": estimate.band}
-    named |= dict.fromkeys(("points", "points_unrounded", "index", "value"), estimate.score)
+    named |= dict.fromkeys(SCORE_NAMES, estimate.score)
     for name, probability in {"risk": estimate.risk, **estimate.details}.items():
         if name.endswith("risk") and isinstance(probability, float):
             named[f"{name}_pct"] = round(100 * probability, 10)
@@ -35,6 +40,19 @@ def test_score(model):
         named = as_the_vectors_name_it(evaluate(model, values).exact)
         got = {key: named[key] for key in vector["expected"]}
         assert got == pytest.approx(vector["expected"], abs=vector["tolerance"]), vector["id"]
+
+
+@pytest.mark.parametrize("model", published_scores().values(), ids=published_scores())
+def test_score_of_a_table(model, tmp_path):
+    rows = [{name: str(value) for name, value in vector["inputs"].items()} for vector in vectors(model.id)]
+    pl.DataFrame(rows).write_csv(tmp_path / "in.csv")
+    score_table(model, open_table(tmp_path / "in.csv"), tmp_path / "out.csv", details=True)
+    for vector, row in zip(vectors(model.id), pl.read_csv(tmp_path / "out.csv").to_dicts(), strict=True):
+        named = dict.fromkeys(SCORE_NAMES, row.get("score")) | {"band": row.get("band")}
+        named |= {"risk_pct": round(100 * (row["risk"] or 0), 6), "high_bleeding_risk": row.get("band") == "high"}
+        expected = {key: value for key, value in vector["expected"].items() if key in named}
+        assert expected
+        assert {key: named[key] for key in expected} == pytest.approx(expected, abs=vector["tolerance"]), vector["id"]
 
 
 @pytest.mark.parametrize(

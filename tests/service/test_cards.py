@@ -60,6 +60,11 @@ def test_the_sites_lead_model_units_and_time_zone(make_site):
     assert "TIMI for STEMI" not in card["detail"]
 
 
+def test_a_value_beyond_a_fitted_models_training_data_is_said(site):
+    assert "limit of its training data" not in site.card(admitted().vitals())["detail"]
+    assert "it counts this as heart rate 200/min" in site.card(admitted().vitals(heart_rate=280))["detail"]
+
+
 def test_a_transfer_is_said(site):
     source = {"admitSource": {"coding": [{"code": "hosp-trans"}]}}
     patient = PatientChart().encounter(hospitalization=source).condition("stemi", during="stay")
