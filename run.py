@@ -23,7 +23,8 @@ def install(target: str) -> None:
     done = VENV / f"installed-{hashlib.sha256(target.encode() + declared).hexdigest()[:12]}"
     if not done.exists():
         print(f"Installing heartcard into {VENV.name} ...", flush=True)
-        venv.create(VENV, with_pip=True)
+        if not any(PROGRAMS.glob("pip*")):
+            venv.create(VENV, clear=True, symlinks=os.name != "nt", with_pip=True)
         pip = [PROGRAMS / "python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
         subprocess.run([*pip, "--constraint", "constraints.txt", "--editable", target], cwd=ROOT, check=True)
         done.touch()

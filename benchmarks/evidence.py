@@ -1,6 +1,6 @@
 """The tables of docs/evidence.md, from the public cohorts.
 
-    python benchmarks/evidence.py FOLDER --out DIR [PART...]
+    python -m benchmarks.evidence FOLDER --out DIR [PART...]
 
 FOLDER holds the files that the page names. Each command's report is kept in DIR.
 """

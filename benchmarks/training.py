@@ -1,6 +1,6 @@
 """Training and scoring, each beside its peer.
 
-    python benchmarks/training.py boosted-cox | pci | score [--rows N]
+    python -m benchmarks.training boosted-cox | pci | score [--rows N]
 
 Commands are timed whole, from start-up to the written file. Memory is the peak resident size of one process.
 """

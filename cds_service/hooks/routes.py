@@ -2,7 +2,7 @@ from typing import Any
 
 import msgspec
 from flask import Blueprint, Response, g, request
-from werkzeug.exceptions import NotFound, PreconditionFailed
+from werkzeug.exceptions import NotFound, PreconditionFailed, RequestEntityTooLarge
 
 from cds_service.ehr.charts import UnreadableChartError
 from cds_service.ehr.connection import Ehr
@@ -49,7 +49,7 @@ def hooks_blueprint(service: Service) -> Blueprint:
     def call(service_id: str) -> Response:
         ehr, hook = caller(), _hook_of(service_id)
         g.hook = hook
-        message = read_call(request.get_data(cache=False), hook)
+        message = read_call(_body(), hook)
         reader = reader_for(message, ehr, service)
         try:
             cards = answer(message, reader, ehr, service)
@@ -64,11 +64,19 @@ def hooks_blueprint(service: Service) -> Blueprint:
     def feedback(service_id: str) -> Response:
         ehr, _ = caller(), _hook_of(service_id)
         request.max_content_length = _FEEDBACK_BYTES
-        batch = read_message(request.get_data(), FeedbackBatch)
+        batch = read_message(_body(), FeedbackBatch)
         record_feedback(service.database, ehr.key, map(_feedback, batch.feedback))
         return json_response({"received": len(batch.feedback)})
 
     return blueprint
+
+
+def _body() -> bytes:
+    body = request.get_data(cache=False)
+    # Werkzeug refuses a stated length past the limit, but cuts a chunked body off at it without a word.
+    if request.content_length is None and len(body) == request.max_content_length:
+        raise RequestEntityTooLarge
+    return body
 
 
 def _hook_of(service_id: str) -> str:

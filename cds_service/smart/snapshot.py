@@ -49,7 +49,8 @@ class Snapshot(Struct):
         for resource in self.resources:
             record.add(resource, self.full_urls.get(source_of(resource)))
         record.malformed += self.malformed
-        record.gaps += [Gap(*gap, frozenset(map(OBSERVABLE.__getitem__, names)) or None) for *gap, names in self.gaps]  # type: ignore[arg-type,call-arg]
+        for search, reason, withheld, names in self.gaps:
+            record.gaps.append(Gap(search, reason, withheld, frozenset(OBSERVABLE[name] for name in names) or None))
         return record
 
 

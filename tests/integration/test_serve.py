@@ -59,6 +59,12 @@ def test_the_first_start(start, ehr, tmp_path):
     assert [line["cards"] for line in logged if line.get("status") == 200] == [["info"]]
 
 
+def test_a_chunked_body_past_the_limit(start, ehr):
+    url, _ = start(**{"limits.body_megabytes": 0.01})
+    headers = {"Authorization": f"Bearer {ehr.token(PUBLIC_URL + PATH)}"}
+    assert requests.post(url + PATH, iter([b" " * 20_000]), headers=headers, timeout=60).status_code == 413
+
+
 def test_killing_the_service_loses_no_card_that_it_answered(start, ehr, tmp_path):
     url, process = start()
     answered = set()
