@@ -40,8 +40,8 @@ CHART = [PATIENT, *(heart_rate(value) for value in range(60, 67))]
 
 
 def test_references_follow_the_new_ids_or_are_dropped(hapi, upload):
-    observation = heart_rate(60, performer=[{"reference": "Practitioner/d"}])
-    names = upload.load([PATIENT, observation, {"resourceType": "Practitioner", "id": "d"}])
+    observation = heart_rate(60, performer=[{"reference": "Organization/d"}])
+    names = upload.load([PATIENT, observation, {"resourceType": "Organization", "id": "d"}])
     stored = requests.get(f"{hapi}/{names['Observation/hr60']}").json()
     assert set(names) == {"Patient/p", "Observation/hr60"}
     assert stored["subject"]["reference"] == names["Patient/p"] != "Patient/p"
@@ -52,7 +52,7 @@ def test_a_synthea_bundle_loads_whole(hapi, upload):
     bundle = json.loads(gzip.decompress(reference("fhir/synthea/no-mi-child.json.gz").read_bytes()))
     upload.load(bundle)
     expected = Counter(entry["resource"]["resourceType"] for entry in bundle["entry"])
-    for kind in READ_TYPES - {"Patient", "Medication"}:
+    for kind in READ_TYPES - {"Patient", "Practitioner", "Medication"}:
         assert len(list(search(hapi, kind, {"patient": upload.patients[0]}))) == expected[kind]
     assert expected["Observation"] > 0
 

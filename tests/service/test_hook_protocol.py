@@ -225,9 +225,13 @@ def test_e2_but_a_narrower_search_proves_no_absence(site):
 
 
 def test_the_specifications_own_requests_are_understood(site):
+    # Two of them lack a field that their hook's own definition requires.
+    lacking = {"specification-patient-view-2.json": "patientId", "examples-order-sign-1.json": "draftOrders"}
     for path in reference("fhir/hl7/cds-hooks").iterdir():
         request = json.loads(path.read_text(encoding="utf-8"))
-        # They name a server that is not in the settings, so those that need the chart cannot be answered.
-        expected = (200, 412) if "patientId" in request["context"] else (400,)  # one is a fragment
-        assert site.post(request).status_code in expected, path.name
+        answer = site.post(request)
+        if field := lacking.get(path.name):
+            assert (answer.status_code, field in answer.text) == (400, True), path.name
+        else:  # they name a server that is not in the settings, so those that need the chart cannot be answered
+            assert answer.status_code in (200, 412), path.name
     assert site.ehr.requests_for() == []
