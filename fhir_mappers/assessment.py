@@ -13,7 +13,7 @@ from fhir_mappers.inputs_as_of import InputsAsOf
 from models import inputs
 from models.errors import InputError
 from models.evaluate import evaluate
-from models.input_types import Bounds, Value
+from models.input_types import Value, span
 from models.model import ANY_MI, Kind, Model, Window
 from models.result import Result
 
@@ -53,7 +53,7 @@ class Assessment:
     def set_aside(self) -> list[SetAside]:
         """Everything up to the moment that does not count. This reads the whole chart, which a card need not."""
         chart, observations = self.chart, self.chart.observations
-        _ = chart.stays, chart.diagnoses, chart.procedures, chart.orders, chart.drugs
+        _ = chart.stays, chart.all_diagnoses, chart.procedures, chart.orders, chart.drugs
         every = [*chart.set_aside, *self.unplaced, *(SetAside(m.source, m.reason) for m in chart.record.malformed)]
         for declared in observations.inputs:
             for search in (observations.between, observations.on_days):
@@ -101,7 +101,7 @@ def _outside_every_model(known: InputsAsOf) -> str | None:
     age = known.fact(inputs.AGE, Window.ADMISSION)
     if age is None:
         return None
-    youngest, oldest = age.value if isinstance(age.value, Bounds) else (age.value, age.value)
+    youngest, oldest = span(age.value)
     if youngest < 0 or not oldest <= inputs.AGE.plausible[1]:
         return "the birth date is not plausible"
     return "derived in adults" if youngest < inputs.AGE.plausible[0] else None

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, tzinfo
 from functools import cached_property
+from operator import attrgetter
 from typing import TypeVar
 
 from fhir_mappers import times
@@ -41,6 +42,7 @@ _WITHDRAWN = {"refuted", "entered-in-error"}
 _UNCONFIRMED = {"unconfirmed", "provisional", "differential"}
 _OVER = {"inactive", "remission", "resolved"}
 _ALL_SEARCHES = ("Condition", "Encounter", "Observation", "Procedure", "MedicationRequest", "ServiceRequest")
+_source = attrgetter("source")
 
 
 class Chart:
@@ -118,15 +120,26 @@ class Chart:
 
     @cached_property
     def diagnoses(self) -> list[Diagnosis]:
+        """Those in one of heartcard's lists, which most of a long chart's are not."""
+        return self._read_diagnoses(listed=True)
+
+    @cached_property
+    def all_diagnoses(self) -> list[Diagnosis]:
+        return sorted(self.diagnoses + self._read_diagnoses(listed=False), key=_source)
+
+    def _read_diagnoses(self, *, listed: bool) -> list[Diagnosis]:
         found = []
         for condition in self._ours(Condition):
+            names = self.terminology.names_in(self.terminology.conditions, condition.code)
+            if bool(names) != listed:
+                continue
             given = (condition.verification_status, condition.clinical_status)
             statuses = {status for concept in given if concept for status in concept.statuses}
             if withdrawn := statuses & _WITHDRAWN:
                 self.set_aside.append(SetAside(source_of(condition), min(withdrawn).replace("-", " ")))
             elif self._can_be_dated(condition):
-                found.append(self._diagnosis(condition, statuses))
-        return sorted(found, key=lambda diagnosis: diagnosis.source)
+                found.append(self._diagnosis(condition, names, statuses))
+        return sorted(found, key=_source)
 
     @cached_property
     def unreadable_diagnoses(self) -> frozenset[str]:
@@ -186,7 +199,7 @@ class Chart:
             *map(self.read_drug, self._ours(MedicationRequest)),
             *map(self.read_drug, self._ours(MedicationStatement)),
         ]
-        return sorted(filter(None, drugs), key=lambda drug: drug.source)
+        return sorted(filter(None, drugs), key=_source)
 
     def read_drug(self, use: MedicationRequest | MedicationStatement) -> Intervention | None:
         """`names` is empty for a drug that could not be identified, and None stands for one of no interest."""
@@ -207,14 +220,14 @@ class Chart:
             else:
                 yield resource
 
-    def _diagnosis(self, condition: Condition, statuses: set[str]) -> Diagnosis:
+    def _diagnosis(self, condition: Condition, names: frozenset[str], statuses: set[str]) -> Diagnosis:
         recorded = times.parse_or_date(condition.recorded_date, self.zone)
         abatement = condition.abatement_date_time or times.start_of(condition.abatement_period)
         stay, encounter_end = self._visit_of(condition)
         categories = {code for category in condition.category for code in category.codes}
         return Diagnosis(
             source_of(condition),
-            self.terminology.names_in(self.terminology.conditions, condition.code),
+            names,
             condition.code,
             onset=onset(condition, self.born, self.zone),
             recorded=recorded,

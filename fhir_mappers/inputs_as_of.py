@@ -153,7 +153,7 @@ class InputsAsOf:
         history, until = self.history, self.history.end_of(Window.LATEST)
         return {
             form: found(diagnosis.source, diagnosis.onset or diagnosis.recorded)
-            for diagnosis in reversed(history.chart.diagnoses)
+            for diagnosis in reversed(history.chart.all_diagnoses)
             if diagnosis.confirmed and ((since := history.since(diagnosis)) is None or since.start <= until)
             for system, code in history.chart.terminology.icd_cm_codes(diagnosis.code)
             for form in icd10_cm_forms(code, system == "icd9cm")

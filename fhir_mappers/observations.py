@@ -8,7 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import tzinfo
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
@@ -43,6 +43,7 @@ class Observations:
         self._readings: defaultdict[Input, list[Reading]] = defaultdict(list)
         self._timelines: dict[Input, _Timeline] = {}
         self._reads: dict[int, tuple[tuple[object, ...], float, Fact | SetAside | None]] = {}  # by id(reading)
+        self._instant = cache(times.instant)  # the values of one round of vitals, or one sample, share their time
         self._sort_by_input()
 
     def _sort_by_input(self) -> None:
@@ -102,7 +103,7 @@ class Observations:
     def _timeline(self, declared: Input) -> _Timeline:
         if declared not in self._timelines:
             timed, dated, undated = self._timelines[declared] = _Timeline([], [], [])
-            instant = times.instant
+            instant = self._instant
             for reading in self._readings.get(declared, ()):
                 text = reading[0].effective_date_time or self._time_of(reading[0])
                 if (moment := instant(text)) is not None:

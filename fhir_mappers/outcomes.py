@@ -198,7 +198,7 @@ class Outcomes:
             next(self._measured_latest_first(), None),
             *(stay.end or stay.visits[-1].start for stay in chart.stays[-3:]),
             *(procedure.time for procedure in chart.procedures),
-            *(diagnosis.onset for diagnosis in chart.diagnoses),
+            *(diagnosis.onset for diagnosis in chart.all_diagnoses),
         ]
         return max(when for when in seen if when and not when.is_vague)
 

@@ -93,7 +93,7 @@ def at(moment: float) -> When:
 
 
 def iso(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return datetime.fromtimestamp(moment, UTC).isoformat()[:19] + "Z"
 
 
 def completed_years(born: float, moment: float, zone: tzinfo) -> int:

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from models.gaps import MAX_COMBINATIONS, Plan, Trial, plan_for
-from models.input_types import Bounds, Value
+from models.input_types import Value, span
 from models.model import Model, Prediction
 from models.result import Driver, Estimate, Result
 
@@ -18,7 +18,7 @@ def evaluate(model: Model, values: Mapping[str, Value]) -> Result:
     for exclusion in model.exclusions:
         value = values.get(exclusion.need.name)
         if value is not None:
-            low, high = value if isinstance(value, Bounds) else (value, value)
+            low, high = span(value)
             if exclusion.low <= low and high <= exclusion.high:
                 return Result(model, "not-applicable", reason=exclusion.reason)
 

@@ -26,6 +26,11 @@ class Bounds(NamedTuple):
 Value = float | Bounds
 
 
+def span(value: Value) -> Bounds:
+    """The lowest and the highest that a value can be."""
+    return value if isinstance(value, Bounds) else Bounds(value, value)
+
+
 def above(limit: float) -> float:
     """The first value past a limit, so that "> 100" can be written as "from above(100)"."""
     return math.nextafter(limit, math.inf)

@@ -61,7 +61,7 @@ class Need:
     reference: float | None = None
     limits: tuple[float, float] | None = None  # a fitted model takes a value beyond these as lying at the edge
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.input.name
 

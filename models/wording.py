@@ -1,6 +1,7 @@
 """A result in plain words. The card, the app and the command line all say it this way."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 from models.input_types import Input, Value
 from models.inputs import KILLIP
@@ -37,6 +38,7 @@ def band(band_name: str) -> str:
     return band_name.replace("_", " ")
 
 
+@cache
 def label(declared: Input) -> str:
     """An input's label inside a sentence."""
     text = declared.label
@@ -147,7 +149,7 @@ def cautions(result: Result, values: Mapping[str, Value], units: Units) -> str:
     held = []
     for need in result.variant.needs if result.variant else ():
         value = values.get(need.name)
-        if need.limits and isinstance(value, float):
+        if need.limits and isinstance(value, float) and not need.limits[0] <= value <= need.limits[1]:
             given, edge = (assumption(need.input, each, units) for each in (value, sorted((*need.limits, value))[1]))
             held += [edge] if given != edge else []
     beyond = f"At the limit of its training data, it counts this as {listed(held)}." if held else ""

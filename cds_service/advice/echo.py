@@ -9,7 +9,7 @@ from fhir_mappers.history import History
 from fhir_mappers.inputs_as_of import InputsAsOf
 from fhir_mappers.times import DAY
 from models import inputs, wording
-from models.input_types import Bounds
+from models.input_types import span
 from models.model import Window
 
 WEEK = 7 * DAY
@@ -43,7 +43,7 @@ def _first(known: InputsAsOf) -> Action | None:
 
 
 def _repeat(history: History, lvef: Fact, site: CardSettings) -> Action | None:
-    highest = lvef.value.high if isinstance(lvef.value, Bounds) else lvef.value
+    highest = span(lvef.value).high
     first, last = history.arrival + 6 * WEEK, history.arrival + 12 * WEEK
     has_defibrillator = bool(history.by(history.moment, "defibrillator"))
     if highest > site.repeat_echo_up_to_lvef_pct or has_defibrillator or _done_since(history, first - _LEEWAY):

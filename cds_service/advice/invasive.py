@@ -8,7 +8,7 @@ from fhir_mappers.draft_orders import ANGIOGRAPHY, draft_order
 from fhir_mappers.inputs_as_of import InputsAsOf
 from fhir_mappers.times import DAY
 from models import inputs, wording
-from models.input_types import Bounds
+from models.input_types import span
 from models.model import NSTE_ACS, Kind, Window
 from models.scores import grace_in_hospital
 
@@ -38,12 +38,11 @@ def invasive_strategy(known: InputsAsOf, site: CardSettings) -> Action | None:
 def _immediate(known: InputsAsOf, site: CardSettings) -> Action | None:
     history, killip = known.history, known.fact(inputs.KILLIP, Window.ADMISSION)
     pressure = known.measurements.current(inputs.SBP)
-    highest = pressure and (pressure.value.high if isinstance(pressure.value, Bounds) else pressure.value)
     shock = [d for d in history.in_this_stay("cardiogenic_shock") if not d.abated or d.abated.end > history.moment]
     over = len(shock) < len(history.in_this_stay("cardiogenic_shock"))
     if shock or (killip and killip.value == 4 and not over):
         grounds = "Cardiogenic shock is recorded in this stay."
-    elif pressure and highest and highest < site.unstable_below_sbp_mmhg:
+    elif pressure and span(pressure.value).high < site.unstable_below_sbp_mmhg:
         grounds = f"The latest systolic pressure is {inputs.SBP.show(pressure.value)}."
     else:
         return None

@@ -7,7 +7,7 @@ from cds_service.cohort.layout import CAUSE_UNKNOWN, DATE_UNKNOWN, LOST, NO_DISC
 from fhir_mappers.episode import Episode
 from fhir_mappers.outcomes import Ending, Outcomes
 from models import inputs
-from models.input_types import Bounds, Input, Value
+from models.input_types import Input, Value, span
 from models.model import Window
 from models.recipes import ECHO_INPUTS, Recipe
 
@@ -23,13 +23,13 @@ class Case(NamedTuple):
 
 def _is_adult(case: Case) -> bool:
     age = case.value(inputs.AGE, Window.ADMISSION)
-    return age is None or (age.high if isinstance(age, Bounds) else age) >= 18
+    return age is None or span(age).high >= 18
 
 
 def _is_reduced(lvef: Value | None) -> bool | None:
     if lvef is None:
         return None
-    low, high = lvef if isinstance(lvef, Bounds) else (lvef, lvef)
+    low, high = span(lvef)
     return None if low < REDUCED_BELOW_LVEF <= high else high < REDUCED_BELOW_LVEF
 
 

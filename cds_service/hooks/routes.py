@@ -72,9 +72,12 @@ def hooks_blueprint(service: Service) -> Blueprint:
 
 
 def _body() -> bytes:
+    stated, limit = request.content_length, request.max_content_length or 0
+    if stated is not None and stated <= limit:
+        return request.input_stream.read(stated)  # Werkzeug's small reads make gunicorn copy its buffer for each
     body = request.get_data(cache=False)
     # Werkzeug refuses a stated length past the limit, but cuts a chunked body off at it without a word.
-    if request.content_length is None and len(body) == request.max_content_length:
+    if len(body) == limit:
         raise RequestEntityTooLarge
     return body
 

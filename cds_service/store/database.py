@@ -21,7 +21,8 @@ class Database:
         self.is_sqlite = url.startswith("sqlite")
         options: dict[str, Any] = {"hide_parameters": True, "pool_size": 8, "max_overflow": 0, "pool_timeout": 10}
         if self.is_sqlite:
-            self._engine = sql.create_engine(url, connect_args={"timeout": 10}, **options)
+            # The connection that wrote last is the one whose page cache is still good.
+            self._engine = sql.create_engine(url, pool_use_lifo=True, connect_args={"timeout": 10}, **options)
             sql.event.listen(self._engine, "connect", _make_durable)
         else:
             self._engine = sql.create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 5}, **options)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from fhir_mappers.facts import Fact
 from fhir_mappers.history import History, any_of
 from fhir_mappers.measurements import Measurements
-from models.input_types import Bounds, Input, Value
+from models.input_types import Input, Value, span
 from models.model import Window
 
 
@@ -70,7 +70,7 @@ def reaches(fact: Fact | None, limit: float) -> Fact | None:
     """Whether a value is at least the limit, where that can be told."""
     if fact is None:
         return None
-    low, high = fact.value if isinstance(fact.value, Bounds) else (fact.value, fact.value)
+    low, high = span(fact.value)
     return None if low < limit <= high else Fact(float(low >= limit), fact.time, fact.sources, "derived")
 
 

@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 
 from models import inputs
@@ -39,6 +41,7 @@ def _with_logistic_risk(points: Column, columns: Columns) -> Prediction:
     return Prediction(1 / (1 + np.exp(-log_odds)), points)
 
 
+@cache
 def nomogram_risk(points: float) -> str:
     """The percentage that goes with the points, and so with the band. The logistic risk need not."""
     if points <= NOMOGRAM_POINTS[0]:

@@ -39,7 +39,7 @@ def test_whose_it_is(subject, ours):
     bundle = PatientChart(identifier=[MRN]).condition("diabetes", subject=subject, contained=[inner]).bundle()
     bundle["entry"][0]["fullUrl"] = UUID
     chart = Chart(record_of(bundle, base=BASE), "p1", standard_terminology())
-    assert (len(chart.diagnoses), len(chart.set_aside)) == (ours, not ours)
+    assert (len(chart.all_diagnoses), len(chart.set_aside)) == (ours, not ours)
 
 
 def test_another_patients_values_and_diagnoses_do_not_count():
