@@ -121,18 +121,22 @@ class Chart:
     @cached_property
     def diagnoses(self) -> list[Diagnosis]:
         """Those in one of heartcard's lists, which most of a long chart's are not."""
-        return self._read_diagnoses(listed=True)
+        return self._read_diagnoses(each for each in self._conditions if each[1])
 
     @cached_property
     def all_diagnoses(self) -> list[Diagnosis]:
-        return sorted(self.diagnoses + self._read_diagnoses(listed=False), key=_source)
+        unlisted = self._read_diagnoses(each for each in self._conditions if not each[1])
+        return sorted(self.diagnoses + unlisted, key=_source)
 
-    def _read_diagnoses(self, *, listed: bool) -> list[Diagnosis]:
+    @cached_property
+    def _conditions(self) -> list[tuple[Condition, frozenset[str]]]:
+        """Each with the lists that it is in."""
+        names_in, lists = self.terminology.names_in, self.terminology.conditions
+        return [(condition, names_in(lists, condition.code)) for condition in self._ours(Condition)]
+
+    def _read_diagnoses(self, conditions: Iterable[tuple[Condition, frozenset[str]]]) -> list[Diagnosis]:
         found = []
-        for condition in self._ours(Condition):
-            names = self.terminology.names_in(self.terminology.conditions, condition.code)
-            if bool(names) != listed:
-                continue
+        for condition, names in conditions:
             given = (condition.verification_status, condition.clinical_status)
             statuses = {status for concept in given if concept for status in concept.statuses}
             if withdrawn := statuses & _WITHDRAWN:

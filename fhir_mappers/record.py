@@ -17,6 +17,7 @@ from fhir_mappers.resources import (
     Heading,
     Observation,
     OperationOutcome,
+    Patient,
     SoundBundle,
     plain_status,
     source_of,
@@ -26,7 +27,7 @@ from models.errors import InputError
 R = TypeVar("R", bound=ChartResource)
 
 _decode_resource = msgspec.json.Decoder(AnyResource).decode
-_decode_sound_bundle = msgspec.json.Decoder(SoundBundle).decode
+_decode_sound_page = msgspec.json.Decoder(SoundBundle | Patient).decode
 _decode_heading = msgspec.json.Decoder(Heading).decode
 _READ_TYPES = {kind.__name__.lower(): kind.__name__ for kind in get_args(AnyResource)}
 _CHART_TYPES = frozenset(get_args(ChartResource))
@@ -64,9 +65,10 @@ def decode(raw: bytes | msgspec.Raw) -> AnyResource | Malformed | None:
 def decode_page(raw: bytes | msgspec.Raw) -> AnyResource | Malformed | None:
     """As `decode`, but a sound Bundle is read in one pass, which saves a tenth of a large hook call."""
     try:
-        return _decode_sound_bundle(raw)
+        page: SoundBundle | Patient = _decode_sound_page(raw)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return decode(raw)
+    return page
 
 
 def _malformed(raw: bytes | msgspec.Raw, problem: str) -> Malformed | None:
@@ -120,7 +122,10 @@ class Record:
             self.malformed.append(resource)
         elif isinstance(resource, SoundBundle):
             for entry in resource.entry:
-                self._take(entry.resource, entry.full_url, outcomes)
+                if type(entry.resource) is OperationOutcome:
+                    outcomes.append(entry.resource)
+                else:
+                    self._keep(entry.resource, entry.full_url)  # type: ignore[arg-type]
         elif isinstance(resource, Bundle):
             self._take_entries(resource, outcomes)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from models.input_types import Bounds, Value, below
@@ -20,15 +21,15 @@ class Trial(NamedTuple):
 class Plan(NamedTuple):
     variant: Variant
     known: dict[str, float]
-    trials: dict[str, list[Trial]]  # by missing input; empty where it cannot be tried
+    trials: dict[str, tuple[Trial, ...]]  # by missing input; empty where it cannot be tried
 
     @property
     def combinations(self) -> int:
-        return math.prod(len(tried) for tried in self.trials.values())
+        return math.prod(map(len, self.trials.values()))
 
     @property
     def is_feasible(self) -> bool:
-        return self.combinations > 0 and (self.combinations <= MAX_COMBINATIONS or self.variant.additive)
+        return 0 < self.combinations <= (math.inf if self.variant.additive else MAX_COMBINATIONS)
 
 
 def plan_for(model: Model, values: Mapping[str, Value]) -> Plan:
@@ -49,11 +50,7 @@ def _plan(model: Model, variant: Variant, values: Mapping[str, Value]) -> Plan:
         if value is not None and not isinstance(value, Bounds):
             plan.known[need.name] = value
             continue
-        trials = [
-            trial
-            for trial in _trials(need, value or Bounds(*need.input.plausible))
-            if not any(e.need.name == need.name and e.low <= trial.value <= e.high for e in model.exclusions)
-        ]
+        trials = _trials(model, need, value)
         if value is not None and len(trials) == 1:
             plan.known[need.name] = trials[0].value  # a bound that lies wholly on one side of every cut
         else:
@@ -61,7 +58,14 @@ def _plan(model: Model, variant: Variant, values: Mapping[str, Value]) -> Plan:
     return plan
 
 
-def _trials(need: Need, within: Bounds) -> list[Trial]:
+@lru_cache(maxsize=1024)
+def _trials(model: Model, need: Need, within: Bounds | None) -> tuple[Trial, ...]:
+    excluded = [exclusion for exclusion in model.exclusions if exclusion.need.name == need.name]
+    every = _stretches(need, within or Bounds(*need.input.plausible))
+    return tuple(trial for trial in every if not any(each.low <= trial.value <= each.high for each in excluded))
+
+
+def _stretches(need: Need, within: Bounds) -> list[Trial]:
     if need.input.kind != "number":
         return [Trial(level, level) for level in need.input.levels if within.low <= level <= within.high]
     if not need.cuts:

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from models import units
@@ -63,20 +64,20 @@ class Input:
     classes: Mapping[int, str] = field(default_factory=dict)  # value -> what a clinician calls it
     named: bool = False  # a class that JSON and tables write as its name, not its number
 
-    @property
+    @cached_property
     def levels(self) -> tuple[float, ...]:
         """Every value that a yes/no or class input can take."""
         return (0.0, 1.0) if self.kind == "flag" else tuple(map(float, self.classes))
 
-    @property
+    @cached_property
     def is_count(self) -> bool:
         return self.kind == "number" and self.unit == "1" and self.plausible[0] == 0 == self.decimals
 
-    @property
+    @cached_property
     def accepted_units(self) -> dict[str, float]:
         return {self.unit: 1.0, **self.also_in}
 
-    @property
+    @cached_property
     def spellings(self) -> dict[str, float]:
         """The lower-case words that stand for a yes/no or a class."""
         if self.kind == "flag":

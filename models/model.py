@@ -51,7 +51,7 @@ class Topic(StrEnum):
     OTHER = "other"  # in the app and on the command line only
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Need:
     """One input of one model."""
 
@@ -64,6 +64,11 @@ class Need:
     @cached_property
     def name(self) -> str:
         return self.input.name
+
+    @cached_property
+    def typical(self) -> float:
+        """What a driver is measured against."""
+        return self.input.reference if self.reference is None else self.reference
 
 
 @dataclass(frozen=True)

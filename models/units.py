@@ -79,6 +79,7 @@ _SHOWN = {
 }
 
 
+@lru_cache(maxsize=1024)
 def shown(ucum: str) -> str:
     """A UCUM unit as a clinician reads it."""
     return _SHOWN.get(ucum, ucum.replace("m2", "m²"))

@@ -136,12 +136,9 @@ def verdict(result: Result) -> str:
 
 def drivers(result: Result, values: Mapping[str, Value], units: Units, heading: str = DRIVERS) -> str:
     """The three inputs that raise the result most, each with its value and its effect."""
-    raising = [
-        f"{assumption(driver.need.input, values[driver.need.name], units)} ({effect(result, driver)})"
-        for driver in result.drivers
-        if driver.change > 0 and is_noticeable(result, driver) and driver.need.name in values
-    ]
-    return f"{heading}: {', '.join(raising[:3])}." if raising else ""
+    raising = [d for d in result.drivers if d.change > 0 and is_noticeable(result, d) and d.need.name in values]
+    named = [f"{assumption(d.need.input, values[d.need.name], units)} ({effect(result, d)})" for d in raising[:3]]
+    return f"{heading}: {', '.join(named)}." if named else ""
 
 
 def cautions(result: Result, values: Mapping[str, Value], units: Units) -> str:

@@ -22,7 +22,7 @@ _ABSENT = "Taken as no, since none is recorded"
 
 def escape(text: str) -> str:
     """Chart text stays text: no emphasis, link, image, table cell, HTML or new line."""
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return _MARKUP.sub(lambda markup: f"\\{markup[0]}", " ".join(text.split()))
 
 
 def action(advice: Action) -> str:

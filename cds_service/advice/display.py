@@ -51,7 +51,8 @@ class Display(NamedTuple):
         return self.preferred_units.get(declared.name) or (fact and fact.unit) or declared.unit
 
     def units(self, finding: Finding) -> dict[str, str]:
-        return {need.name: self.unit(need.input, finding.facts.get(need.name)) for need in finding.model.needs}
+        """As `unit`, for the inputs that may be shown in another than their own."""
+        return {name: fact.unit for name, fact in finding.facts.items() if fact.unit} | dict(self.preferred_units)
 
     def value(self, declared: Input, fact: Fact) -> str:
         return declared.show(fact.value, self.unit(declared, fact))

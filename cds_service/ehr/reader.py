@@ -67,7 +67,8 @@ class RecordReader:
         if prefetched is None or self._is_worth_retrying(prefetched):
             return None
         self._done.add(search.key)
-        search, jobs = search._replace(inputs=None), list[Job]()
+        search = search._replace(inputs=None) if search.inputs else search
+        jobs: list[Job] = []
         if prefetched.is_partial:
             self.record.gaps.append(Gap(search.resource_type, "the EHR sent only part of it", withheld=True))
         for answer in prefetched.answers:
@@ -121,7 +122,7 @@ class RecordReader:
 
     @staticmethod
     def _add_page(record: Record, search: Search, page: Bundle) -> None:
-        if gap := gap_from(search.resource_type, record.add(page)):
+        if (outcomes := record.add(page)) and (gap := gap_from(search.resource_type, outcomes)):
             record.gaps.append(gap._replace(inputs=search.inputs))
 
     def _medication_jobs(self, record: Record, requests: Iterable[MedicationRequest]) -> list[Job]:
