@@ -8,8 +8,9 @@ from io import BufferedIOBase
 from pathlib import Path
 
 from fhir_mappers import references
-from fhir_mappers.record import Malformed, NotFhirError, Record, decode
-from fhir_mappers.resources import AnyResource, Bundle, Patient
+from fhir_mappers.decoding import Decoded, Malformed, NotFhirError, decode
+from fhir_mappers.record import Record
+from fhir_mappers.resources import Bundle, Patient
 from fhir_mappers.search_outcomes import gap_from
 from models.errors import InputError
 
@@ -80,7 +81,7 @@ def _searches_in(bundle: Bundle) -> list[str]:
     return sorted({type(resource).__name__ for resource in page.resources()}) or ["Bundle"]
 
 
-def read_resources(path: Path) -> Iterator[AnyResource | Malformed | None]:
+def read_resources(path: Path) -> Iterator[Decoded]:
     content = read_bytes(path)
     try:
         if not content.strip() and not is_ndjson(path):
@@ -94,8 +95,8 @@ def read_resources(path: Path) -> Iterator[AnyResource | Malformed | None]:
         yield resource
 
 
-def _read_lines(path: Path, content: bytes) -> list[AnyResource | Malformed | None]:
-    resources: list[AnyResource | Malformed | None] = []
+def _read_lines(path: Path, content: bytes) -> list[Decoded]:
+    resources: list[Decoded] = []
     errors = []
     for number, line in enumerate(content.splitlines(), 1):
         try:

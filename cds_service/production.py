@@ -49,9 +49,7 @@ class Server(BaseApplication):  # type: ignore[misc]
         service = Service(self._settings, Database(self._settings.database))
         threading.Thread(target=_keep_purging, args=(service.database, self._settings), daemon=True).start()
         app = create_app(service)
-        # A chart is thousands of short-lived objects. By default they set off collections of the whole heap.
-        gc.freeze()
-        gc.set_threshold(20_000)
+        gc.freeze()  # what is loaded by now stays, so no collection need look at it again
         return app
 
 

@@ -8,10 +8,11 @@ from operator import attrgetter
 from typing import TypeVar
 
 from fhir_mappers import times
+from fhir_mappers.decoding import Malformed
 from fhir_mappers.events import Diagnosis, Intervention, begun, due, has_unreadable_date, onset, performed
 from fhir_mappers.facts import DeclaredEpisode, Entry, Gap, SetAside
 from fhir_mappers.observations import Observations
-from fhir_mappers.record import Malformed, Record
+from fhir_mappers.record import Record
 from fhir_mappers.references import References
 from fhir_mappers.resources import (
     Condition,

@@ -86,7 +86,7 @@ def due(request: ServiceRequest, zone: tzinfo) -> When | None:
     period = request.occurrence_period or (timing.repeat.bounds_period if timing and timing.repeat else None)
     first = times.parse_or_date(request.occurrence_date_time or times.start_of(period) or times.first_of(timing), zone)
     last = times.parse_or_date(period.end, zone) if period else None
-    return first._replace(end=last.end) if first and last else first
+    return When(first.start, last.end, first.text) if first and last else first
 
 
 def begun(use: MedicationRequest | MedicationStatement, zone: tzinfo) -> When | None:

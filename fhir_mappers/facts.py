@@ -3,6 +3,8 @@
 import math
 from typing import Any, Literal, NamedTuple
 
+from msgspec import Struct
+
 from fhir_mappers.times import When
 from models.input_types import Bounds, Input, Value, tidy
 from models.model import Kind, Window
@@ -11,7 +13,7 @@ from models.model import Kind, Window
 Basis = Literal["recorded", "derived", "inferred", "absent", "entered", "planned"]
 
 
-class Fact(NamedTuple):
+class Fact(Struct, frozen=True, gc=False):
     value: Value
     time: When | None = None
     sources: tuple[str, ...] = ()  # the first is the main one

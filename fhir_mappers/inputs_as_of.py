@@ -47,14 +47,17 @@ class InputsAsOf:
     def fact(self, declared: Input, window: Window) -> Fact | None:
         key = declared, window
         if key not in self._facts:
-            self._facts[key] = self._entered_or(self.charted(declared, window), declared, window)
+            charted = self.charted(declared, window)
+            self._facts[key] = self._entered_or(charted, declared, window) if self.entries else charted
         return self._facts[key]
 
     def charted(self, declared: Input, window: Window) -> Fact | None:
         """What the chart gives, whatever was entered for this input itself."""
-        if code := inputs.code_of(declared.name):
-            return self._coded(code)
-        measured, rule = self._measured_or_derived(declared, window), RULES.get(declared)
+        if declared.code:
+            return self._coded(declared.code)
+        can_be_measured = declared in _DERIVED or declared in self.history.chart.observations.inputs
+        measured = self._measured_or_derived(declared, window) if can_be_measured else None
+        rule = RULES.get(declared)
         if rule is None or (measured and rule.overrules is None):
             return measured
         ruled = rule.read(self, window)
@@ -64,8 +67,6 @@ class InputsAsOf:
 
     def _measured_or_derived(self, declared: Input, window: Window) -> Fact | None:
         derived = self._derived(declared, window) if declared in _DERIVED else None
-        if declared not in self.history.chart.observations:
-            return derived
         exact, bound = self._measured(declared, window)
         if derived and (exact is None or self._is_fresher(derived, exact, window)):
             exact = derived
@@ -109,7 +110,7 @@ class InputsAsOf:
     def _sources(self, derivation: Derivation, window: Window) -> list[Fact] | None:
         first, *others = derivation.sources
         if derivation.same_sample:
-            if not all(source in self.history.chart.observations for source in others):
+            if not all(source in self.history.chart.observations.inputs for source in others):
                 return None
             for lead in self.measurements.in_window(first, window):
                 if sample := _all_exact([lead, *(self.measurements.beside(other, lead) for other in others)]):

@@ -33,7 +33,7 @@ class Measurements:
     def in_window(self, declared: Input, window: Window) -> Iterator[Fact]:
         """The valid values, the one that the window prefers first."""
         observations = self._chart.observations
-        if declared not in observations or not self._chart.has_every_reading(declared):
+        if declared not in observations.inputs or not self._chart.has_every_reading(declared):
             return
         for read in chain(self._of_stay(declared, window), self._older(declared), observations.undated(declared)):
             if isinstance(read, Fact):

@@ -45,6 +45,7 @@ class Observations:
         self._reads: dict[int, tuple[tuple[object, ...], float, Fact | SetAside | None]] = {}  # by id(reading)
         self._instant = cache(times.instant)  # the values of one round of vitals, or one sample, share their time
         self._sort_by_input()
+        self.inputs = self._readings.keys()  # those that it has any reading of
 
     def _sort_by_input(self) -> None:
         meanings_of, by_input = self._terminology.meanings.get, self._readings
@@ -66,13 +67,6 @@ class Observations:
             for meaning in self._terminology.meanings.get((coding.system, coding.code), ()):
                 if meaning.role == "finding":
                     self._readings[meaning.input].append((observation, holder, meaning))
-
-    def __contains__(self, declared: Input) -> bool:
-        return declared in self._readings
-
-    @property
-    def inputs(self) -> list[Input]:
-        return list(self._readings)
 
     def between(
         self, declared: Input, start: float, end: float, *, known_at: float, latest_first: bool = False
@@ -118,10 +112,10 @@ class Observations:
 
     def _time_of(self, observation: Observation) -> str:
         """Its own, else its panel's, else that of its release."""
-        if own := _effective(observation):
+        if own := effective_time(observation):
             return own
         panel = self._panel_of.get(observation.id)
-        return (_effective(panel) if panel else None) or observation.issued or ""
+        return (effective_time(panel) if panel else None) or observation.issued or ""
 
     @cached_property
     def _panel_of(self) -> dict[str | None, Observation]:
@@ -190,7 +184,7 @@ class Observations:
         return any(p and "pci" in self._terminology.names_in(self._terminology.procedures, p.code) for p in parents)
 
 
-def _effective(observation: Observation) -> str | None:
+def effective_time(observation: Observation) -> str | None:
     return (
         observation.effective_date_time
         or observation.effective_instant

@@ -10,6 +10,7 @@ from fhir_mappers.chart import Chart
 from fhir_mappers.episode import Episode
 from fhir_mappers.events import Diagnosis
 from fhir_mappers.inputs_as_of import InputsAsOf
+from fhir_mappers.observations import effective_time
 from fhir_mappers.resources import Observation, Patient
 from fhir_mappers.stays import Stay
 from fhir_mappers.times import DAY, When
@@ -213,9 +214,4 @@ class Outcomes:
 
 
 def _written_time(observation: Observation) -> str:
-    return (
-        observation.effective_date_time
-        or observation.effective_instant
-        or times.start_of(observation.effective_period)
-        or ""
-    )
+    return observation.effective_date_time or effective_time(observation) or ""

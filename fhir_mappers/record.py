@@ -1,89 +1,23 @@
 """The resources that were read for a patient, from however many Bundles, pages and lines."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from hashlib import blake2b
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 import msgspec
 
 from fhir_mappers import times
+from fhir_mappers.decoding import Decoded, Malformed, decode, entries_of
 from fhir_mappers.facts import Gap
-from fhir_mappers.resources import (
-    AnyResource,
-    Bundle,
-    ChartResource,
-    Concept,
-    Entry,
-    Heading,
-    Observation,
-    OperationOutcome,
-    Patient,
-    SoundBundle,
-    plain_status,
-    source_of,
-)
+from fhir_mappers.resources import Bundle, ChartResource, Observation, OperationOutcome, plain_status, source_of
 from models.errors import InputError
 
 R = TypeVar("R", bound=ChartResource)
 
-_decode_resource = msgspec.json.Decoder(AnyResource).decode
-_decode_sound_page = msgspec.json.Decoder(SoundBundle | Patient).decode
-_decode_heading = msgspec.json.Decoder(Heading).decode
-_READ_TYPES = {kind.__name__.lower(): kind.__name__ for kind in get_args(AnyResource)}
 _CHART_TYPES = frozenset(get_args(ChartResource))
 _WITHDRAWN = {"entered-in-error", "cancelled", "refuted"}
 _REVISED = {"amended", "corrected"}
-
-
-class NotFhirError(InputError):
-    """It is JSON, but no FHIR resource."""
-
-
-class Malformed(NamedTuple):
-    resource_type: str
-    source: str
-    reason: str
-    code: Concept | None  # what it was about, if that much can be read
-
-
-def decode(raw: bytes | msgspec.Raw) -> AnyResource | Malformed | None:
-    """One resource, or None for a type that heartcard does not read. Raises InputError if it is not FHIR."""
-    try:
-        try:
-            resource: AnyResource = _decode_resource(raw)
-        except (msgspec.ValidationError, UnicodeDecodeError) as error:
-            return _malformed(raw, str(error))
-    except msgspec.ValidationError:
-        raise NotFhirError("it is not a FHIR resource, which is a JSON object with a resourceType") from None
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"it is not valid JSON ({error})") from None
-    except RecursionError:
-        raise InputError("its JSON is nested too deeply") from None
-    return resource
-
-
-def decode_page(raw: bytes | msgspec.Raw) -> AnyResource | Malformed | None:
-    """As `decode`, but a sound Bundle is read in one pass, which saves a tenth of a large hook call."""
-    try:
-        page: SoundBundle | Patient = _decode_sound_page(raw)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return decode(raw)
-    return page
-
-
-def _malformed(raw: bytes | msgspec.Raw, problem: str) -> Malformed | None:
-    heading = _decode_heading(raw)
-    if not isinstance(heading.resource_type, str) or not heading.resource_type:
-        raise msgspec.ValidationError
-    # "condition" is no resource type, but to skip it as one of no interest would read as "no such diagnosis".
-    resource_type = _READ_TYPES.get(heading.resource_type.strip(" .").lower())
-    if resource_type is None:
-        return None
-    try:
-        code = msgspec.json.decode(heading.code, type=Concept)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        code = None
-    return Malformed(resource_type, f"{resource_type}/{heading.id}", f"malformed: {problem}", code)
 
 
 class Record:
@@ -107,37 +41,23 @@ class Record:
         """Bundle.entry.fullUrl -> "Type/id"."""
         return {url: source_of(resource) for kept in self._by_url.values() for url, resource in kept.items()}
 
-    def add(self, resource: AnyResource | Malformed | None, full_url: Any = None) -> list[OperationOutcome]:
+    def add(self, resource: Decoded, full_url: Any = None) -> list[OperationOutcome]:
         """Takes in a resource or a Bundle's worth, and hands back the OperationOutcomes, which are not data."""
-        outcomes: list[OperationOutcome] = []
-        self._take(resource, full_url, outcomes)
+        return self.add_all([(resource, full_url)])
+
+    def add_all(self, entries: Iterable[tuple[Any, Any]]) -> list[OperationOutcome]:
+        """As `add`, for pairs of a resource and its fullUrl."""
+        outcomes = []
+        for resource, full_url in entries:
+            if type(resource) in _CHART_TYPES:
+                self._keep(resource, full_url)
+            elif isinstance(resource, OperationOutcome):
+                outcomes.append(resource)
+            elif isinstance(resource, Malformed):
+                self.malformed.append(resource)
+            elif isinstance(resource, Bundle):
+                outcomes += self.add_all(entries_of(resource))
         return outcomes
-
-    def _take(self, resource: Any, full_url: Any, outcomes: list[OperationOutcome]) -> None:
-        if type(resource) in _CHART_TYPES:
-            self._keep(resource, full_url)
-        elif isinstance(resource, OperationOutcome):
-            outcomes.append(resource)
-        elif isinstance(resource, Malformed):
-            self.malformed.append(resource)
-        elif isinstance(resource, SoundBundle):
-            for entry in resource.entry:
-                if type(entry.resource) is OperationOutcome:
-                    outcomes.append(entry.resource)
-                else:
-                    self._keep(entry.resource, entry.full_url)  # type: ignore[arg-type]
-        elif isinstance(resource, Bundle):
-            self._take_entries(resource, outcomes)
-
-    def _take_entries(self, bundle: Bundle, outcomes: list[OperationOutcome]) -> None:
-        for entry in bundle.entry:
-            try:
-                if type(entry) is not Entry:
-                    raise InputError("it is not a JSON object")
-                if entry.resource:
-                    self._take(decode(entry.resource), entry.full_url, outcomes)
-            except InputError as error:
-                self.malformed.append(Malformed("", "Bundle.entry", f"malformed: {error}", None))
 
     def _keep(self, resource: ChartResource, full_url: Any) -> None:
         kind = type(resource)

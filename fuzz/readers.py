@@ -19,8 +19,9 @@ with atheris.instrument_imports(include=["fhir_mappers", "models"]):
     from fhir_mappers import times
     from fhir_mappers.assessment import assess, moment_of
     from fhir_mappers.chart import Chart
+    from fhir_mappers.decoding import decode
     from fhir_mappers.input_rules import RULES
-    from fhir_mappers.record import Record, decode
+    from fhir_mappers.record import Record
     from fhir_mappers.resources import Component, Concept, Quantity, Range
     from fhir_mappers.terminology import Meaning, Terminology, standard_terminology
     from fhir_mappers.terminology.observed import OBSERVABLE

@@ -63,6 +63,7 @@ class Input:
     decimals: int = 0
     classes: Mapping[int, str] = field(default_factory=dict)  # value -> what a clinician calls it
     named: bool = False  # a class that JSON and tables write as its name, not its number
+    code: str | None = None  # the dotless ICD-10-CM code that a yes/no stands for
 
     @cached_property
     def levels(self) -> tuple[float, ...]:

@@ -201,7 +201,7 @@ _CODE_NAME = re.compile(rf"{_CODE_PREFIX}([A-Z]\d[0-9A-Z]{{1,5}})")
 def code_input(icd10_cm: str) -> Input:
     """The yes/no input for one exact ICD-10-CM code: I21.09 is `icd10_I2109`."""
     code = icd10_cm.upper().replace(".", "")
-    return Input(_CODE_PREFIX + code, f"Code {code[:3]}.{code[3:]}".rstrip("."), "flag")
+    return Input(_CODE_PREFIX + code, f"Code {code[:3]}.{code[3:]}".rstrip("."), "flag", code=code)
 
 
 def code_of(name: str) -> str | None:

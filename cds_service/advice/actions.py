@@ -7,6 +7,7 @@ from cds_service.settings import SuggestionName
 from fhir_mappers.events import Intervention
 from fhir_mappers.history import History
 from fhir_mappers.times import DAY
+from models import wording
 
 _STANDING = {"active", "on-hold", "draft"}
 _BLEEDING = ("bleeding", "intracranial_bleed", "traumatic_intracranial_bleed", "other_blood_loss")
@@ -64,12 +65,15 @@ def _is_current(history: History, name: str) -> bool:
     return bool(history.in_this_stay(name)) or any(listed)
 
 
-def unread(history: History) -> list[str]:
+def unless_unread(action: Action, history: History) -> Action:
     """An order is offered only when it is known not to be done, ordered or ruled out."""
     chart = history.chart
     broken = {malformed.resource_type for malformed in chart.record.malformed}
-    return [
+    gaps = [
         f"the {what} could not all be read"
         for search, what in _SEARCHES.items()
         if not chart.is_complete(search) or search in broken
     ]
+    if not (action.order and gaps):
+        return action
+    return action._replace(grounds=f"{action.grounds} No order is offered: {wording.listed(gaps)}.", order=None)

@@ -86,7 +86,7 @@ def values(findings: Iterable[Finding], display: Display) -> list[str]:
 
     groups: dict[str, dict[str, None]] = {"Recorded": {}, "Entered": {}, "Inferred": {}, _ABSENT: {}}
     for declared, fact in facts:
-        if fact.basis == "absent" and not inputs.code_of(declared.name):
+        if fact.basis == "absent" and not declared.code:
             groups[_ABSENT][wording.label(declared).removesuffix(" criterion")] = None
         elif declared.kind == "flag" and fact.basis != "absent":
             group = {"inferred": "Inferred", "entered": "Entered"}.get(fact.basis, "Recorded")

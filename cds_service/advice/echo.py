@@ -1,14 +1,14 @@
 """At and after discharge: was the LVEF measured, and does it need measuring again?"""
 
 from cds_service.advice import guidelines
-from cds_service.advice.actions import Action, has_comfort_care, standing_orders, unread
+from cds_service.advice.actions import Action, has_comfort_care, standing_orders, unless_unread
 from cds_service.settings import CardSettings
 from fhir_mappers.draft_orders import ECHO, draft_order
 from fhir_mappers.facts import Fact
 from fhir_mappers.history import History
 from fhir_mappers.inputs_as_of import InputsAsOf
 from fhir_mappers.times import DAY
-from models import inputs, wording
+from models import inputs
 from models.input_types import span
 from models.model import Window
 
@@ -22,9 +22,7 @@ def echo_follow_up(known: InputsAsOf, site: CardSettings) -> Action | None:
         return None
     lvef = known.fact(inputs.LVEF, Window.LATEST)
     action = _repeat(history, lvef, site) if lvef else _first(known)
-    if action and action.order and (gaps := unread(history)):
-        return action._replace(grounds=f"{action.grounds} No order is offered: {wording.listed(gaps)}.", order=None)
-    return action
+    return action and unless_unread(action, history)
 
 
 def _first(known: InputsAsOf) -> Action | None:

@@ -1,7 +1,7 @@
 """NSTE-ACS with no angiography yet: how soon?"""
 
 from cds_service.advice import guidelines
-from cds_service.advice.actions import Action, contraindications, standing_orders, unread
+from cds_service.advice.actions import Action, contraindications, standing_orders, unless_unread
 from cds_service.settings import CardSettings
 from fhir_mappers.assessment import apply_model
 from fhir_mappers.draft_orders import ANGIOGRAPHY, draft_order
@@ -30,9 +30,7 @@ def invasive_strategy(known: InputsAsOf, site: CardSettings) -> Action | None:
         return action._replace(headline=f"no invasive order offered, as {against[0]}", grounds=grounds, order=None)
     if standing_orders(history, *_CATHETERISED, fulfilled=True):
         return action._replace(headline="angiography is ordered", order=None)
-    if gaps := unread(history):
-        return action._replace(grounds=f"{action.grounds} No order is offered: {wording.listed(gaps)}.", order=None)
-    return action
+    return unless_unread(action, history)
 
 
 def _immediate(known: InputsAsOf, site: CardSettings) -> Action | None:

@@ -37,9 +37,7 @@ class Coverage:
 def measure(
     records: Mapping[str, Record], models: list[Model], terminology: Terminology, zone: tzinfo | None
 ) -> Coverage:
-    needs = {
-        (need.input, need.window): need for model in models for need in model.needs if not inputs.code_of(need.name)
-    }
+    needs = {(need.input, need.window): need for model in models for need in model.needs if not need.input.code}
     coverage = Coverage()
     for patient_id, record in records.items():
         _add(coverage, Chart(record, patient_id, terminology, zone=zone), models, needs.values())

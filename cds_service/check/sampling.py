@@ -13,8 +13,9 @@ from cds_service.ehr.http import Deadline, EhrError
 from cds_service.ehr.reader import RecordReader
 from cds_service.ehr.searches import Search
 from cds_service.ehr.server import FhirServer, is_fhir_id
+from fhir_mappers.decoding import decode
 from fhir_mappers.episode import kind_of
-from fhir_mappers.record import Record, decode
+from fhir_mappers.record import Record
 from fhir_mappers.resources import ChartResource, Condition, Patient
 from fhir_mappers.terminology import Terminology
 from models.errors import InputError

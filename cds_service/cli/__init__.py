@@ -1,5 +1,6 @@
 """The command line. Each command imports its heavy libraries itself, so that `--help` stays quick."""
 
+import gc
 import sys
 
 import typer
@@ -51,8 +52,12 @@ app.add_typer(model_commands.app, name="models")
 
 
 def main() -> None:
+    # Imports and charts make objects by the thousand. By default each 700 set off a collection.
+    gc.set_threshold(20_000)
     try:
         app()
     except InputError as error:
         print(f"heartcard: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # spares the exit a last search for garbage

@@ -21,7 +21,7 @@ from cds_service.ehr.http import EhrError, Reply, refusal
 from cds_service.ehr.oauth import CHART_READS
 from cds_service.ehr.server import FHIR_JSON
 from fhir_mappers import times
-from fhir_mappers.record import decode
+from fhir_mappers.decoding import decode
 from fhir_mappers.resources import Element, OperationOutcome
 from fhir_mappers.search_outcomes import is_transient
 from models.atomic import replacing

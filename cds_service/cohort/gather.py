@@ -13,14 +13,15 @@ from pathlib import Path
 import msgspec
 
 from cds_service.cohort.passes import MOST_BAD_LINES_LISTED, Routes, Scanned
-from cds_service.cohort.pieces import PIECE_BYTES, Piece
+from cds_service.cohort.pieces import Piece
 from cds_service.cohort.scan import scan
 from cds_service.cohort.spill import buckets_of
 from cds_service.cohort.subjects import is_identifier
 from cds_service.cohort.workers import Map, terminology_of
 
 _PATIENTS_A_BUCKET = 8
-_FEWEST_TASKS = 16
+_FEWEST_TASKS = 32
+TASK_BYTES = 2**25
 
 
 @dataclass
@@ -68,7 +69,7 @@ def _scan(pieces: dict[int, Piece], routes_file: Path, site_codes: bytes) -> Sca
 
 def _batches(pieces: dict[int, Piece]) -> Iterator[dict[int, Piece]]:
     """Small files go together. A large gzip file cannot be cut, so it starts first."""
-    enough = min(PIECE_BYTES, sum(piece.size for piece in pieces.values()) // _FEWEST_TASKS)
+    enough = min(TASK_BYTES, sum(piece.size for piece in pieces.values()) // _FEWEST_TASKS)
     batch, size = {}, 0
     for number in sorted(pieces, key=lambda number: -pieces[number].size):
         batch[number] = pieces[number]

@@ -13,7 +13,7 @@ import msgspec
 from cds_service.files import is_ndjson, open_file
 from models.errors import InputError
 
-PIECE_BYTES = 2**25
+PIECE_BYTES = 2**22
 MAX_LINE_BYTES = 2**28
 _BLOCK_BYTES = 2**18  # stays in the processor's cache
 _HEAD_BYTES = 2**16

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -18,11 +18,12 @@ from cds_service.cohort.workers import terminology_of
 from fhir_mappers import times
 from fhir_mappers.assessment import named_moment
 from fhir_mappers.chart import Chart
+from fhir_mappers.decoding import Decoded, Malformed, decode
 from fhir_mappers.episode import Episode, find_episodes
 from fhir_mappers.facts import DeclaredEpisode, Entry, Gap
 from fhir_mappers.inputs_as_of import InputsAsOf
 from fhir_mappers.outcomes import Outcomes, Registered
-from fhir_mappers.record import Malformed, Record, decode
+from fhir_mappers.record import Record
 from fhir_mappers.resources import source_of
 from fhir_mappers.times import DAY
 from models.errors import InputError
@@ -78,19 +79,22 @@ class _Mapper:
 
     def record_of(self, items: list[Item], deleted: frozenset[str]) -> Record:
         record = Record(self._layout.base)
+        record.add_all(self._decoded(items, deleted))
+        return record
+
+    def _decoded(self, items: list[Item], deleted: frozenset[str]) -> Iterator[tuple[Decoded, str | None]]:
         for item in items:
             try:
                 resource = decode(item.raw)
             except InputError as error:
                 resource = Malformed("", "", str(error), None)
-            if isinstance(resource, Malformed):
+            if type(resource) is Malformed:
                 self.tally.bad_count += 1
                 if len(self.tally.bad_lines) < MOST_BAD_LINES_LISTED:
                     self.tally.bad_lines.append(BadLine(item.piece, item.line, resource.reason))
-            elif deleted and resource and source_of(resource) in deleted:
+            elif deleted and resource and source_of(resource) in deleted:  # type: ignore[arg-type]
                 continue
-            record.add(resource, item.full_url)
-        return record
+            yield resource, item.full_url
 
     def rows_of(self, person: Person, record: Record) -> list[list[Any]]:
         layout = self._layout

@@ -26,8 +26,9 @@ from cds_service.cohort.subjects import (
     read_plain,
     read_tag,
 )
+from fhir_mappers.decoding import Malformed, decode
 from fhir_mappers.episode import kind_of
-from fhir_mappers.record import Malformed, Record, decode
+from fhir_mappers.record import Record
 from fhir_mappers.resources import Bundle, Concept, Condition, Element, Link, OperationOutcome, Patient
 from fhir_mappers.search_outcomes import gap_from
 from fhir_mappers.terminology import Terminology

@@ -4,6 +4,7 @@ import secrets
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +36,8 @@ class Run(NamedTuple):
     offsets: "array[int]"
 
 
+_raw_of = attrgetter("raw")
+_encode_into = msgspec.msgpack.Encoder().encode_into
 _decode = msgspec.msgpack.Decoder(list[Item]).decode
 
 
@@ -57,16 +60,17 @@ class Spill:
         buffers, first, count, patients = self._buffers, self._first, len(self._buffers), self._patients
         for item in items:
             buffers[(item.patient - first) * count // patients].append(item)
-            self._buffered += len(item.raw)
+        self._buffered += sum(map(len, map(_raw_of, items)))
         if self._buffered > BUFFER_BYTES:
             self.flush()
 
     def flush(self) -> list[Run]:
         if self._buffered:
             with self._path.open("ab") as file:
-                offsets = array("q", [file.tell()])
+                offsets, encoded = array("q", [file.tell()]), bytearray()
                 for buffer in self._buffers:
-                    offsets.append(offsets[-1] + (file.write(msgspec.msgpack.encode(buffer)) if buffer else 0))
+                    _encode_into(buffer, encoded)
+                    offsets.append(offsets[-1] + (file.write(encoded) if buffer else 0))
                     buffer.clear()
             self._runs.append(Run(self._path, offsets))
             self._buffered = 0

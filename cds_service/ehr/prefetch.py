@@ -9,7 +9,8 @@ from msgspec import Raw
 
 from cds_service.ehr import searches
 from cds_service.ehr.searches import Search
-from fhir_mappers.record import Malformed, Record, decode_page
+from fhir_mappers.decoding import Decoded, decode_page
+from fhir_mappers.record import Record
 from fhir_mappers.resources import AnyResource, Bundle, Patient
 from fhir_mappers.terminology import Terminology
 from models.errors import InputError
@@ -25,7 +26,7 @@ def templates(terminology: Terminology) -> dict[str, str]:
 
 
 class Prefetched(NamedTuple):
-    answers: list[AnyResource | Malformed | None]  # none at all where the EHR looked and found nothing
+    answers: list[Decoded]  # none at all where the EHR looked and found nothing
     is_partial: bool = False
 
 
@@ -55,7 +56,7 @@ def _is_null(raw: Raw) -> bool:
     return len(raw) == 4 and bytes(raw) == b"null"
 
 
-def _decoded(raw: Raw) -> AnyResource | Malformed | None:
+def _decoded(raw: Raw) -> Decoded:
     try:
         return decode_page(raw)
     except InputError:

@@ -10,8 +10,8 @@ from urllib.parse import urljoin
 from cds_service import urls
 from cds_service.ehr.http import Deadline, EhrError, Reply, refusal, send
 from cds_service.settings import Limits
-from fhir_mappers.record import Malformed, decode_page
-from fhir_mappers.resources import AnyResource, Bundle
+from fhir_mappers.decoding import Decoded, decode_page
+from fhir_mappers.resources import Bundle
 from models.errors import InputError
 
 FHIR_JSON = "application/fhir+json"
@@ -90,7 +90,7 @@ class FhirServer:
         time.sleep(seconds)
         return True
 
-    def read(self, url: str) -> AnyResource | Malformed | None:
+    def read(self, url: str) -> Decoded:
         reply = self.request("GET", url)
         if reply.status != 200:
             raise refusal(reply.status)

@@ -6,7 +6,8 @@ from cds_service.advice.occasion import ANTITHROMBOTICS, CATHETERISATION, Trigge
 from cds_service.ehr.reader import RecordReader
 from cds_service.hooks.messages import Call
 from fhir_mappers.chart import Chart
-from fhir_mappers.record import Record, decode
+from fhir_mappers.decoding import decode
+from fhir_mappers.record import Record
 from fhir_mappers.resources import Bundle, MedicationRequest, Reference, ServiceRequest, source_of
 from fhir_mappers.terminology import Terminology
 from models.errors import InputError

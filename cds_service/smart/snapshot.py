@@ -12,9 +12,10 @@ from cds_service.ehr.server import FhirServer
 from cds_service.store.entries import Entered
 from fhir_mappers import times
 from fhir_mappers.chart import Chart
+from fhir_mappers.decoding import Malformed
 from fhir_mappers.episode import Episode, find_episodes
 from fhir_mappers.facts import DeclaredEpisode, Entry, Gap
-from fhir_mappers.record import Malformed, Record
+from fhir_mappers.record import Record
 from fhir_mappers.resources import ChartResource, source_of
 from fhir_mappers.terminology.observed import OBSERVABLE
 from fhir_mappers.times import DAY, HOUR

@@ -1,5 +1,7 @@
 """What makes bleeding likelier: drugs, earlier bleeds, and the criteria of ARC-HBR."""
 
+from msgspec.structs import replace
+
 from fhir_mappers.facts import Fact
 from fhir_mappers.history import History, all_of, any_of
 from fhir_mappers.input_rules.rule import Patient, Rule, disease_or_complication, ever, only_no, only_yes
@@ -43,7 +45,7 @@ def ischemic_stroke(patient: Patient, window: Window) -> Fact | None:
         return stroke
     strokes = history.by(history.end_of(window), "stroke", "stroke_history")
     long_ago = strokes and all(each.since and each.since.end < history.arrival - YEAR / 2 for each in strokes)
-    return stroke._replace(value=1.0 if long_ago else Bounds(1, 2))
+    return replace(stroke, value=1.0 if long_ago else Bounds(1, 2))
 
 
 def cirrhosis_with_portal_hypertension(patient: Patient, window: Window) -> Fact | None:

@@ -1,5 +1,7 @@
 """The PCI, and the patient's state at it."""
 
+from msgspec.structs import replace
+
 from fhir_mappers.facts import Fact
 from fhir_mappers.input_rules.rule import Patient, Rule, inferred, only_if_coded, only_no, only_yes, reaches
 from models import inputs
@@ -16,7 +18,7 @@ def balloon_pump(patient: Patient, window: Window) -> Fact | None:
 
 def vein_graft_pci(patient: Patient, window: Window) -> Fact | None:
     no_grafts = only_no(patient.fact(inputs.PRIOR_CABG, Window.ADMISSION))
-    return no_grafts and no_grafts._replace(note="no earlier CABG")
+    return no_grafts and replace(no_grafts, note="no earlier CABG")
 
 
 def hypotension(patient: Patient, window: Window) -> Fact | None:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+from msgspec.structs import replace
+
 from fhir_mappers.facts import Fact
 from fhir_mappers.history import History, any_of
 from fhir_mappers.measurements import Measurements
@@ -76,4 +78,4 @@ def reaches(fact: Fact | None, limit: float) -> Fact | None:
 
 def is_below(fact: Fact | None, limit: float) -> Fact | None:
     reached = reaches(fact, limit)
-    return reached and reached._replace(value=float(not reached.value))
+    return reached and replace(reached, value=float(not reached.value))

@@ -60,7 +60,7 @@ class Sheet:
 
     def has(self, declared: Input) -> bool:
         """Whether the table gives an input, directly or through others."""
-        if declared.name in self._rules or (self._has_codes and code_of(declared.name)):
+        if declared.name in self._rules or (self._has_codes and declared.code):
             return True
         if _LIST_OF.get(declared) in self._rules:
             return True
@@ -89,7 +89,7 @@ class Sheet:
         def cells_of(declared: Input) -> Cells:
             if declared.name not in found:
                 values, bad = self._direct(frame, declared, bad_cells)
-                if (code := code_of(declared.name)) and self._has_codes:
+                if (code := declared.code) and self._has_codes:
                     values = np.where(bad, np.nan, np.nan_to_num(values))  # what is not coded is absent
                     values[listed.get(code, [])] = 1
                 gaps = np.isnan(values) & ~bad

@@ -111,7 +111,7 @@ def test_small_pieces_and_buckets_change_nothing(tmp_path, monkeypatch):
     for module, name, size in [
         (pieces, "PIECE_BYTES", 1000),
         (pieces, "_BLOCK_BYTES", 300),
-        (gather, "PIECE_BYTES", 1000),
+        (gather, "TASK_BYTES", 1000),
         (spill, "BUFFER_BYTES", 700),
         (spill, "BUCKET_BYTES", 5000),
     ]:

@@ -3,7 +3,7 @@
 import pytest
 
 from fhir_mappers.chart import Chart
-from fhir_mappers.record import decode
+from fhir_mappers.decoding import decode
 from fhir_mappers.terminology import standard_terminology
 from models.errors import InputError
 from tests.support.charts import PatientChart, admitted, concept, record_of, reference, status

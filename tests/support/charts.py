@@ -12,7 +12,8 @@ from datetime import UTC, datetime, timedelta
 
 from fhir_mappers.assessment import assess
 from fhir_mappers.chart import Chart
-from fhir_mappers.record import Record, decode
+from fhir_mappers.decoding import decode
+from fhir_mappers.record import Record
 from fhir_mappers.terminology import standard_terminology
 from models.inputs import find_input
 from models.model import Window
