@@ -2,7 +2,6 @@
 
 import json
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -26,6 +25,7 @@ from cds_service import urls
 from models import units
 from models.errors import InputError
 from models.inputs import INPUTS
+from models.toml_files import read_toml
 
 DEFAULT_FILE = Path("heartcard.toml")
 ENVIRONMENT_PREFIX = "HEARTCARD_"
@@ -179,14 +179,7 @@ class Settings(Section):
 def load_settings(path: Path | None, environment: Mapping[str, str] = os.environ) -> Settings:
     """With no path, ./heartcard.toml is read if it is there."""
     file = path or DEFAULT_FILE
-    try:
-        values = tomllib.loads(file.read_text(encoding="utf-8-sig")) if path or file.exists() else {}
-    except OSError as error:
-        raise InputError(f"The settings file {file} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"The settings file {file} is not UTF-8. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"The settings file {file} is not valid TOML: {error}.") from None
+    values = read_toml(file, "settings file") if path or file.exists() else {}
     for variable, text in sorted(environment.items()):
         keys = variable.removeprefix(ENVIRONMENT_PREFIX).lower().split("__")
         if variable.startswith(ENVIRONMENT_PREFIX) and keys[0] in Settings.model_fields:

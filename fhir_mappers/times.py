@@ -17,7 +17,7 @@ _PARTIAL_DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?")
 _FIRST_YEAR, _LAST_YEAR = 1850, 2999  # outside lie placeholders, such as an end in 9999
 
 
-class When(Struct, frozen=True, order=True, gc=False):
+class When(Struct, frozen=True, order=True, array_like=True, gc=False):
     start: float
     end: float  # equal to `start` where the time of day is known
     text: str

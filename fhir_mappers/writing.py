@@ -13,6 +13,7 @@ from fhir_mappers.terminology import OWN_SYSTEM
 from models import units, wording
 from models.input_types import Input
 from models.model import Window
+from models.plain_words import sentence
 
 Json = dict[str, Any]
 IDENTIFIER_SYSTEM = "urn:heartcard:written"
@@ -78,7 +79,7 @@ def risk_assessment(
     if model.provenance == "simulated" or not result.estimates:
         raise ValueError("only a real model's result is written to a chart")
     charted = {source for fact in finding.facts.values() for source in fact.sources if is_addressable(source)}
-    prediction: Json = {"outcome": {"text": wording.sentence(wording.outcome(model))}, **_probability(finding)}
+    prediction: Json = {"outcome": {"text": sentence(wording.outcome(model))}, **_probability(finding)}
     if result.band:
         prediction["qualitativeRisk"] = {"text": wording.band(result.band)}
     rationale = [line.rstrip(".") for line in wording.lines(result, finding.values, {})]

@@ -5,14 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from models.evaluate import cases_to_try
 from models.gaps import Plan, plan_for
-from models.model import Column, Columns, Model, Need, Prediction
-
-Mask = NDArray[np.bool_]
-Rows = NDArray[np.intp]
+from models.model import Column, Columns, Mask, Model, Need, Prediction, Rows
+from models.plain_words import first_of
 
 _ROWS_A_CALL = 100_000
 
@@ -72,7 +69,8 @@ def apply_model(model: Model, columns: Columns, bad: Mapping[str, Mask] | None =
     for key, plan in plans.items():
         rows = np.concatenate(members[key])
         if plan.trials:
-            scored.explain(rows, f"{'a range, without' if plan.is_feasible else 'lacks'} {_listed(list(plan.trials))}")
+            lacking = first_of(list(plan.trials), 4)
+            scored.explain(rows, f"a range, without {lacking}" if plan.is_feasible else f"lacks {lacking}")
         if plan.is_feasible:
             scored.variant[rows], scored.exact[rows] = key[0], not plan.trials
             _predict(model, plan, columns, rows, scored)
@@ -114,7 +112,3 @@ def _predict(model: Model, plan: Plan, columns: Columns, rows: Rows, scored: Sco
         for name, column in prediction.details.items():
             if not plan.trials and column.dtype.kind == "f":
                 scored.details.setdefault(name, np.full(len(scored.exact), np.nan))[some] = column
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")

@@ -1,7 +1,7 @@
 """What a model is, whether a published score or one fitted to a cohort."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -14,6 +14,8 @@ from models.input_types import Input
 
 Column = NDArray[np.float64]
 Columns = Mapping[str, Column]
+Mask = NDArray[np.bool_]
+Rows = NDArray[np.intp]
 
 # "fitted" is a shipped model fitted on its paper's own cohort; "site" is a hospital's own.
 Provenance = Literal["published", "fitted", "site", "simulated"]
@@ -69,6 +71,14 @@ class Need:
     def typical(self) -> float:
         """What a driver is measured against."""
         return self.input.reference if self.reference is None else self.reference
+
+
+def once_each(needs: Iterable[Need]) -> tuple[Need, ...]:
+    """The first need of each input."""
+    first: dict[str, Need] = {}
+    for need in needs:
+        first.setdefault(need.name, need)
+    return tuple(first.values())
 
 
 @dataclass(frozen=True)
@@ -135,11 +145,12 @@ class Model:
     risk_from_score: Callable[[float], str] | None = None  # where the percentage shown is not `risk`
 
     @cached_property
+    def inputs(self) -> dict[str, Input]:
+        """By name, what any variant computes with."""
+        return {need.name: need.input for variant in self.variants for need in variant.needs}
+
+    @cached_property
     def needs(self) -> tuple[Need, ...]:
         """Everything that the model reads, once each: its variants' inputs, then its exclusions'."""
         every = [need for variant in self.variants for need in variant.needs]
-        every += [exclusion.need for exclusion in self.exclusions]
-        first: dict[str, Need] = {}
-        for need in every:
-            first.setdefault(need.name, need)
-        return tuple(first.values())
+        return once_each([*every, *(exclusion.need for exclusion in self.exclusions)])

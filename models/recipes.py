@@ -6,7 +6,7 @@ from typing import Literal
 from models import inputs
 from models.errors import InputError
 from models.input_types import Input
-from models.model import ANY_ACS, ANY_MI, STEMI_ONLY, Exclusion, Kind, Need, Topic, Window
+from models.model import ANY_ACS, ANY_MI, STEMI_ONLY, Exclusion, Kind, Need, Topic, Window, once_each
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,7 @@ class Recipe:
     @property
     def all_needs(self) -> tuple[Need, ...]:
         """Every declared input that a table for this recipe can usefully hold, each with its window."""
-        first: dict[str, Need] = {}
-        for need in (*self.needs, *self.candidates, *(exclusion.need for exclusion in self.exclusions)):
-            first.setdefault(need.name, need)
-        return tuple(first.values())
+        return once_each((*self.needs, *self.candidates, *(exclusion.need for exclusion in self.exclusions)))
 
 
 def _at(window: Window, *declared: Input) -> tuple[Need, ...]:

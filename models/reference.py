@@ -4,9 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from models import inputs, wording
 from models.input_types import Bounds, Input, below
-from models.model import Bands, Model, Need, Window
-
-_WINDOWS = {Window.ADMISSION: "at admission", Window.BEFORE_PCI: "last before PCI", Window.LATEST: "latest"}
+from models.model import Bands, Model, Need
 
 
 def reference_page(model: Model, heading: str = "#") -> str:
@@ -32,12 +30,14 @@ def _bands(bands: Bands) -> str:
 
 def _inputs(model: Model) -> Iterator[str]:
     points = model.variants[0].points
-    used = {need.name for variant in model.variants for need in variant.needs}
-    yield "| Input | Meaning | Values | Window |" + " Points |" * bool(points)
-    yield "|---|---|---|---|" + "---|" * bool(points)
-    for need in (need for need in model.needs if need.name in used):
-        cells = [f"`{need.name}`", need.input.label, need.input.expected(), _WINDOWS[need.window]]
-        yield f"| {' | '.join(cells + [_points(need, points.get(need.name))] * bool(points))} |"
+    header = ["Input", "Meaning", "Values", "Window", *(["Points"] if points else [])]
+    yield f"| {' | '.join(header)} |"
+    yield "|" + "---|" * len(header)
+    for need in (need for need in model.needs if need.name in model.inputs):
+        cells = [f"`{need.name}`", need.input.label, need.input.expected(), wording.WINDOWS[need.window]]
+        if points:
+            cells.append(_points(need, points.get(need.name)))
+        yield f"| {' | '.join(cells)} |"
 
 
 def _points(need: Need, table: Mapping[float, float] | None) -> str:

@@ -1,9 +1,8 @@
 """Input values as a person types them: `name=value`."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
-from models.errors import InputError
+from models.errors import InputError, did_you_mean
 from models.inputs import LISTS
 from models.model import Model
 
@@ -14,9 +13,8 @@ def parse_values(model: Model, pairs: Iterable[str]) -> dict[str, float]:
     for name, typed in _expanded(pairs):
         declared = wanted.get(name)
         if declared is None:
-            close = get_close_matches(name, wanted, n=1)
-            hint = f"Did you mean {close[0]}?" if close else f"It takes: {', '.join(wanted)}."
-            raise InputError(f"{model.id} has no input '{name}'. {hint}")
+            hint = did_you_mean(name, wanted) or f" It takes: {', '.join(wanted)}."
+            raise InputError(f"{model.id} has no input '{name}'.{hint}")
         if declared.name in values:
             raise InputError(f"{declared.name} is given twice.")
         values[declared.name] = declared.parse(typed)

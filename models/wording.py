@@ -1,18 +1,20 @@
 """A result in plain words. The card, the app and the command line all say it this way."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 
 from models.input_types import Input, Value
 from models.inputs import KILLIP
-from models.model import Model, Need
+from models.model import Model, Need, Window
 from models.percent import percent
+from models.plain_words import listed, sentence
 from models.result import Driver, Estimate, Result
 
 Units = Mapping[str, str]  # input name -> the unit to show it in
 
 DRIVERS = "Drivers, against a typical patient"
 _LONGEST_SUPPOSITION = 45
+WINDOWS = {Window.ADMISSION: "at admission", Window.BEFORE_PCI: "before PCI", Window.LATEST: "latest"}
 PROVENANCE = {
     "published": "published score",
     "fitted": "fitted on its paper's own cohort",
@@ -44,11 +46,6 @@ def label(declared: Input) -> str:
     text = declared.label
     keeps_capital = declared is KILLIP or any(letter.isupper() for letter in text.split()[0][1:])
     return text if keeps_capital else text[0].lower() + text[1:]
-
-
-def listed(items: Iterable[str], conjunction: str = "and") -> str:
-    *others, last = list(items) or [""]
-    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 def missing(result: Result, most: int = 99) -> str:
@@ -164,10 +161,6 @@ def effect(result: Result, driver: Driver) -> str:
     if estimate.risk is not None:
         return f"{100 * (driver.risk_change or 0):+.1f} pp".replace("-", "−")
     return "major" if driver.change >= 1 else "minor"
-
-
-def sentence(text: str) -> str:
-    return text if text[1:2].isupper() else text[:1].upper() + text[1:]
 
 
 def lines(result: Result, values: Mapping[str, Value], units: Units) -> list[str]:

@@ -7,7 +7,7 @@ from cds_service.settings import SuggestionName
 from fhir_mappers.events import Intervention
 from fhir_mappers.history import History
 from fhir_mappers.times import DAY
-from models import wording
+from models.plain_words import listed
 
 _STANDING = {"active", "on-hold", "draft"}
 _BLEEDING = ("bleeding", "intracranial_bleed", "traumatic_intracranial_bleed", "other_blood_loss")
@@ -76,4 +76,4 @@ def unless_unread(action: Action, history: History) -> Action:
     ]
     if not (action.order and gaps):
         return action
-    return action._replace(grounds=f"{action.grounds} No order is offered: {wording.listed(gaps)}.", order=None)
+    return action._replace(grounds=f"{action.grounds} No order is offered: {listed(gaps)}.", order=None)

@@ -17,8 +17,9 @@ from cds_service.settings import CardName, Settings
 from fhir_mappers.assessment import Assessment, Finding, assess
 from fhir_mappers.chart import Chart
 from fhir_mappers.inputs_as_of import InputsAsOf
-from models import inputs, wording
+from models import inputs
 from models.model import Topic
+from models.plain_words import listed
 
 UNREAD = "unread"  # the band of a card that has no result because the EHR could not be read
 
@@ -115,7 +116,7 @@ def _at_order(
     # No score knows of these, so a low one must not stand alone.
     cautions = contraindications(known.history)
     ending = next(iter(cautions), "part of the chart could not be read" if chart.gaps else "")
-    paragraphs = [f"**Whatever the scores say:** {wording.listed(cautions)}."] if cautions else []
+    paragraphs = [f"**Whatever the scores say:** {listed(cautions)}."] if cautions else []
     paragraphs += [paragraph for section in sections for paragraph in section.paragraphs]
     band = " and ".join([*(section.band for section in sections), *cautions])
     return Advice(

@@ -12,6 +12,7 @@ from fhir_mappers.history import History
 from models import inputs, wording
 from models.input_types import Input
 from models.percent import percent
+from models.plain_words import count, sentence
 from models.result import Result
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|#&~!@$]|:(?=//)|\.(?<=[wW]{3}\.)")
@@ -26,14 +27,14 @@ def escape(text: str) -> str:
 
 
 def action(advice: Action) -> str:
-    lead = f"**{escape(wording.sentence(advice.headline))}.** " if advice.headline else ""
+    lead = f"**{escape(sentence(advice.headline))}.** " if advice.headline else ""
     return f"{lead}{escape(advice.grounds)} {advice.statement}".replace("  ", " ")
 
 
 def unread(assessment: Assessment) -> str:
     parts = unread_parts(assessment.chart.gaps)
     if broken := len(assessment.chart.record.malformed):
-        parts.append(f"{broken} malformed resource{'s' * (broken > 1)}")
+        parts.append(count(broken, "malformed resource"))
     return (
         f"**Could not be read:** {escape('; '.join(parts))}. What depends on it is unknown, not absent."
         if parts
@@ -100,7 +101,7 @@ def values(findings: Iterable[Finding], display: Display) -> list[str]:
 
 
 def _first_of(phrases: list[str], most: int) -> str:
-    return escape("; ".join(phrases[:most] + [f"and {len(phrases) - most} more"] * (len(phrases) > most)))
+    return escape("; ".join([*phrases[:most], f"and {len(phrases) - most} more"] if phrases[most:] else phrases))
 
 
 def _value(declared: Input, fact: Fact, display: Display) -> str:

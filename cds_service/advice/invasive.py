@@ -10,6 +10,7 @@ from fhir_mappers.times import DAY
 from models import inputs, wording
 from models.input_types import span
 from models.model import NSTE_ACS, Kind, Window
+from models.plain_words import listed
 from models.scores import grace_in_hospital
 
 _CATHETERISED = ("angiography", "pci", "cabg")
@@ -25,7 +26,7 @@ def invasive_strategy(known: InputsAsOf, site: CardSettings) -> Action | None:
     against = contraindications(history)
     against += [] if history.episode.confirmed else ["the diagnosis is unconfirmed"]
     if against:
-        others = f"Also, {wording.listed(against[1:])}. " if against[1:] else ""
+        others = f"Also, {listed(against[1:])}. " if against[1:] else ""
         grounds = f"{others}Otherwise the guideline would apply:"
         return action._replace(headline=f"no invasive order offered, as {against[0]}", grounds=grounds, order=None)
     if standing_orders(history, *_CATHETERISED, fulfilled=True):

@@ -8,9 +8,10 @@ from fhir_mappers.inputs_as_of import InputsAsOf
 from models import inputs, wording
 from models.model import Model
 from models.percent import percent
+from models.plain_words import listed
 
 CONTRAST_VOLUMES_ML = (100, 200, 300)
-_VOLUMES = f"{wording.listed(map(str, CONTRAST_VOLUMES_ML))} mL"
+_VOLUMES = f"{listed(map(str, CONTRAST_VOLUMES_ML))} mL"
 
 
 def kidney_section(model: Model, known: InputsAsOf, display: Display) -> Section:
@@ -23,7 +24,7 @@ def kidney_section(model: Model, known: InputsAsOf, display: Display) -> Section
     best, worst = ([percent(each.result.estimates[end].risk or 0) for each in findings] for end in (0, -1))
     if best == worst:
         rows = _rows(findings, 0, "")
-        risks = best[0] if len(set(best)) == 1 else wording.listed(best)
+        risks = best[0] if len(set(best)) == 1 else listed(best)
         phrases = [f"risk of contrast nephropathy {risks} at {_VOLUMES} ({name})", f"nephropathy {best[0]} at 100 mL"]
     else:
         rows = _rows(findings, 0, " at best") + _rows(findings, -1, " at worst")

@@ -13,6 +13,7 @@ import typer
 from cds_service.cli.options import Config, FhirBase, MappingFile, training_libraries
 from cds_service.cli.table_options import OutFile
 from models.errors import InputError
+from models.plain_words import count
 
 if TYPE_CHECKING:
     from cds_service.cohort.build import Order
@@ -121,7 +122,7 @@ def cohort(
     if summary.bad_lines > len(bad_lines):
         _tell(f"And {summary.bad_lines - len(bad_lines):,} more bad lines.")
     print("\n".join(summary.text()))
-    print(f"\nWrote {summary.rows:,} row{'s' * (summary.rows != 1)} to {out}, and this to {summary_path(out).name}.")
+    print(f"\nWrote {count(summary.rows, 'row')} to {out}, and this to {summary_path(out).name}.")
     for warning in summary.warnings():
         _tell(warning)
 

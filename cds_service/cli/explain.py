@@ -37,7 +37,7 @@ def explain(
             f"There is no database at {settings.database_file}. Give the service's settings with --config."
         )
     patient = patient and patient.removeprefix("Patient/")
-    found = shown_cards(database, day and day.start, day and day.end, card_id=card, patient=patient, ehr=ehr)
+    found = shown_cards(database, *((day.start, day.end) if day else ()), card_id=card, patient=patient, ehr=ehr)
     records = [_record(shown, feedback_on(database, [shown.card_id])) for shown in found]
     if card and not records:
         raise InputError("No card with that uuid is on record.")

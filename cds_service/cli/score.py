@@ -30,12 +30,6 @@ def score(
 
     for bad_column in tally.bad_cells.columns:
         print(bad_column, file=sys.stderr)
-    if tally.garbled:
-        print(
-            "Some letters were not UTF-8 and are copied as U+FFFD. To keep them, set encoding = "
-            '"cp1252" (or the table\'s own) in a --mapping file.',
-            file=sys.stderr,
-        )
     print(f"{model.id} ({model.provenance}) scored {tally.variants.total():,} of {tally.rows:,} rows into {out}.")
     if tally.absent:
         print(f"The table has no column for: {', '.join(tally.absent)}.")

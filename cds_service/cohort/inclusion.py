@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from cds_service.cohort.layout import CAUSE_UNKNOWN, DATE_UNKNOWN, LOST, NO_DISCHARGE, TOO_RECENT, VESSEL_UNKNOWN
 from fhir_mappers.episode import Episode
 from fhir_mappers.outcomes import Ending, Outcomes
 from models import inputs
 from models.input_types import Input, Value, span
 from models.model import Window
 from models.recipes import ECHO_INPUTS, Recipe
+from models.tables.columns import CAUSE_UNKNOWN, DATE_UNKNOWN, LOST, NO_DISCHARGE, TOO_RECENT, VESSEL_UNKNOWN
 
 REDUCED_BELOW_LVEF = 50
 

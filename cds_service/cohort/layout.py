@@ -7,10 +7,10 @@ from typing import Literal
 
 from models.input_types import Input
 from models.inputs import INPUTS
-from models.model import Need, Topic, Window
+from models.model import Need, Topic, Window, once_each
 from models.recipes import RECIPES, STEMI_DEATH, Recipe
 from models.scores import published_scores
-from models.tables.columns import COMPETING_EVENT, FOLLOW_UP, INDEX_DATE, OUTCOME, PATIENT
+from models.tables.columns import COMPETING_EVENT, FOLLOW_UP, INDEX_DATE, OUTCOME, OUTCOME_GAP, PATIENT
 
 Moment = Literal["admission", "discharge"]
 Cell = Literal["text", "flag", "number", "class"]
@@ -20,9 +20,6 @@ EVENTS = ("death", "revascularisation", "mi", "stroke", "heart_failure")
 DEATH_IN_HOSPITAL, DEATH_1Y, LAST_LVEF = "death_in_hospital", "death_1y", "episode_last_lvef_pct"
 STAY_DAYS, FOLLOW_UP_FROM = "episode_stay_days", "follow_up_from"
 _AT_DISCHARGE = (Topic.LONG_TERM_RISK, Topic.BLEEDING)
-OUTCOME_GAP = "episode_outcome_gap"
-LOST, TOO_RECENT, NO_DISCHARGE = "lost to follow-up", "too recent", "end of stay unknown"
-DATE_UNKNOWN, CAUSE_UNKNOWN, VESSEL_UNKNOWN = "date of death unknown", "cause of death unknown", "vessel unknown"
 
 
 @dataclass(frozen=True)
@@ -82,7 +79,6 @@ def _every_input(moment: Moment) -> tuple[Need, ...]:
         published_scores().values(),
         key=lambda m: (m.id != "grace-discharge-6m", not (m.topic in _AT_DISCHARGE and m.horizon_days)),
     )
-    windows: dict[str, Window] = {}
-    for need in (*(need for model in scores for need in model.needs), *STEMI_DEATH.needs):
-        windows.setdefault(need.name, need.window)
+    read = once_each((*(need for model in scores for need in model.needs), *STEMI_DEATH.needs))
+    windows = {need.name: need.window for need in read}
     return tuple(Need(declared, windows.get(name, Window.LATEST)) for name, declared in INPUTS.items())

@@ -5,7 +5,8 @@ from textwrap import fill
 
 import msgspec
 
-from cds_service.cohort.layout import CAUSE_UNKNOWN, DATE_UNKNOWN, VESSEL_UNKNOWN
+from models.plain_words import count
+from models.tables.columns import CAUSE_UNKNOWN, DATE_UNKNOWN, VESSEL_UNKNOWN
 
 _REMEDIES = {
     DATE_UNKNOWN: "Give --join a table with death_date",
@@ -39,7 +40,7 @@ class Summary(msgspec.Struct, kw_only=True):
     set_aside: dict[str, int]  # those of them whose chart has a value that could not be used
 
     def text(self) -> Iterator[str]:
-        yield f"Read {self.resources:,} resources; {self.bad_lines:,} bad line{'s' * (self.bad_lines != 1)}.\n"
+        yield f"Read {self.resources:,} resources; {count(self.bad_lines, 'bad line')}.\n"
         yield f"{'Flow':<40}{'patients':>10}{'removed':>9}{'episodes':>10}{'removed':>9}"
         for step in self.flow:
             left = "" if step.episodes is None else f"{step.episodes:,}"
@@ -48,7 +49,7 @@ class Summary(msgspec.Struct, kw_only=True):
         if self.rows:
             yield from self._missingness()
         if self.outcomes:
-            yield "\nOutcome: " + ", ".join(f"{count:,} {word}" for word, count in self.outcomes.items()) + "."
+            yield "\nOutcome: " + ", ".join(f"{rows:,} {word}" for word, rows in self.outcomes.items()) + "."
         if self.joined_rows is not None:
             yield f"The joined table matched {self.joined_rows:,} of {self.rows:,} rows."
 
@@ -57,8 +58,8 @@ class Summary(msgspec.Struct, kw_only=True):
         for name, rows in sorted(self.missing.items(), key=lambda item: item[1]):
             if 0 < rows < self.rows or name in self.set_aside:
                 yield f"  {name:<38}{rows:>10,}{rows / self.rows:>9.1%}{self.set_aside.get(name, ''):>11}".rstrip()
-        for words, count in (("In no row", 0), ("In every row", self.rows)):
-            if names := [name for name, rows in self.missing.items() if rows == count and name not in self.set_aside]:
+        for words, blank in (("In no row", 0), ("In every row", self.rows)):
+            if names := [name for name, rows in self.missing.items() if rows == blank and name not in self.set_aside]:
                 yield fill(f"{words}: {', '.join(names)}.", 100, initial_indent="  ", subsequent_indent="    ")
         if self.set_aside:
             yield "  Set aside: charted but unusable, as in an unknown unit. `heartcard check` says why."

@@ -12,15 +12,14 @@ import numpy as np
 
 from cds_service.cohort.build import summary_path
 from cds_service.cohort.joined import patient_keys
-from cds_service.cohort.layout import DEATH_IN_HOSPITAL, FOLLOW_UP_FROM, LOST, OUTCOME_GAP, STAY_DAYS
+from cds_service.cohort.layout import DEATH_IN_HOSPITAL, FOLLOW_UP_FROM, STAY_DAYS
 from cds_service.cohort.summary import Summary
 from cds_service.monitor.served import EpisodeKey
 from models.errors import InputError
 from models.fitted import FittedModel
-from models.many_rows import Mask
-from models.model import Column, Model
+from models.model import Column, Mask, Model
 from models.tables.bad_cells import BadCells
-from models.tables.columns import COMPETING_EVENT, FOLLOW_UP, INDEX_DATE, OUTCOME
+from models.tables.columns import COMPETING_EVENT, FOLLOW_UP, INDEX_DATE, LOST, OUTCOME, OUTCOME_GAP
 from models.tables.dates import read_dates
 from models.tables.reader import open_table
 from models.tables.sheet import Sheet

@@ -12,6 +12,7 @@ from cds_service.monitor.model_section import model_section
 from cds_service.monitor.review import Review
 from cds_service.monitor.served import Log
 from models import wording
+from models.plain_words import listed
 from models.reports.page import (
     NOTHING,
     Section,
@@ -45,14 +46,14 @@ def findings(reviews: Sequence[Review]) -> Iterator[str]:
         drifted = [wording.label(each.declared) for each in review.inputs if each.drift and each.drift.drifted]
         drifted += ["the predicted risk"] * bool(review.risk_drift and review.risk_drift.drifted)
         if drifted:
-            yield f"{review.name}: drift from the training cohort in {wording.listed(drifted)}."
+            yield f"{review.name}: drift from the training cohort in {listed(drifted)}."
         scarcer = [
             f"{wording.label(each.declared)} ({share(each.missing_in_episodes)} against {share(each.training.missing)})"
             for each in review.inputs
             if each.training and each.missing_in_episodes > each.training.missing + _MISSING_MORE_BY
         ]
         if scarcer and len(review.log.episodes) >= FEWEST_TO_JUDGE:
-            yield f"{review.name}: missing far more often than in training: {wording.listed(scarcer)}."
+            yield f"{review.name}: missing far more often than in training: {listed(scarcer)}."
         latest = [(period, each) for period, each in review.by_period.items() if each.ratio is not None][-1:]
         for period, each in [("all periods", review.overall), *latest]:
             if each and each.is_off and each.ratio is not None:

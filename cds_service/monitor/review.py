@@ -125,7 +125,7 @@ def _inputs(log: ModelLog, model: Model | None) -> Iterator[InputReview]:
         return
     training = model.document.training if isinstance(model, FittedModel) else None
     if model:
-        read = list({need.name: need.input for variant in model.variants for need in variant.needs}.values())
+        read = list(model.inputs.values())
     else:
         read = [find_input(name) or Input(name, name) for name in sorted(log.missed | log.present.keys())]
     for declared in read:

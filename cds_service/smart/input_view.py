@@ -10,11 +10,10 @@ from cds_service.smart.workspace import Workspace
 from fhir_mappers.facts import Fact
 from fhir_mappers.inputs_as_of import InputsAsOf, changes_in_a_stay
 from fhir_mappers.resources import Patient
-from models import inputs, units
+from models import inputs, units, wording
 from models.input_types import Bounds, Input
 from models.model import Need, Window
 
-_WINDOWS = {Window.ADMISSION: "at admission", Window.BEFORE_PCI: "before PCI", Window.LATEST: "latest"}
 _BASES = {"absent": "None is recorded", "inferred": "Inferred", "derived": "Derived", "entered": "Entered"}
 _MOST_SET_ASIDE = 100
 
@@ -77,7 +76,7 @@ def _row(name: str, need: Need, workspace: Workspace, known: InputsAsOf) -> Row:
         origin += [", ".join(fact.sources), "newer than the entry" * (entry is not None)]
     return Row(
         name=name,
-        label=declared.label + (f", {_WINDOWS[need.window]}" if changes_in_a_stay(declared) else ""),
+        label=declared.label + (f", {wording.WINDOWS[need.window]}" if changes_in_a_stay(declared) else ""),
         value=declared.show(fact.value, unit) if fact else "Unknown",
         origin=" · ".join(filter(None, origin)),
         state="missing" if fact is None else "entered" if fact.basis == "entered" else "charted",

@@ -9,6 +9,7 @@ from cds_service.smart.workspace import Workspace
 from fhir_mappers.assessment import Finding
 from models import wording
 from models.model import Model, Topic
+from models.plain_words import sentence
 
 TOPICS = {
     Topic.EARLY_RISK: "Early risk",
@@ -54,21 +55,21 @@ def result_view(finding: Finding, display: Display) -> ResultView:
             remark = f"Unknown: {wording.missing(result)}."
         if result.band:
             figure, remark = (
-                f"{wording.sentence(wording.band(result.band))} in every case",
+                f"{sentence(wording.band(result.band))} in every case",
                 f"Unknown: {wording.missing(result)}.",
             )
-        names = [wording.sentence(name) for name in wording.scenario_names(result, units)]
+        names = [sentence(name) for name in wording.scenario_names(result, units)]
         ends = [names, [wording.figures(model, estimate) for estimate in result.estimates]]
         grid = wording.scenario_grid(result, units) if len(result.estimates) > 2 else ends
     elif result.status == "incomplete":
         figure, remark = "Not calculated", f"It needs {wording.missing(result)}."
     else:
-        figure, remark = "Not applicable", f"{wording.sentence(result.reason or '')}."
+        figure, remark = "Not applicable", f"{sentence(result.reason or '')}."
 
     drivers = [driver for driver in result.drivers if wording.is_noticeable(result, driver)][:_MOST_BARS]
     bars = [
         Bar(
-            wording.sentence(wording.assumption(driver.need.input, finding.facts[driver.need.name].value, units)),
+            sentence(wording.assumption(driver.need.input, finding.facts[driver.need.name].value, units)),
             wording.effect(result, driver),
             driver.change / abs(drivers[0].change),
         )
@@ -77,7 +78,7 @@ def result_view(finding: Finding, display: Display) -> ResultView:
     return ResultView(
         model,
         wording.name(model),
-        wording.sentence(wording.outcome(model)),
+        sentence(wording.outcome(model)),
         result.status,
         figure,
         result.band or "",
@@ -85,7 +86,7 @@ def result_view(finding: Finding, display: Display) -> ResultView:
         grid,
         bars,
         plots.risk_curve(result.exact.details) if result.exact else None,
-        wording.sentence(wording.provenance(result)),
+        sentence(wording.provenance(result)),
         wording.cautions(result, finding.values, units),
     )
 

@@ -16,7 +16,7 @@ from cds_service.smart.snapshot import Snapshot, read_snapshot
 from cds_service.smart.workspace import Workspace, open_workspace
 from cds_service.store.app_sessions import SessionStore
 from cds_service.store.entries import standing_entries
-from models import wording
+from models.plain_words import listed
 
 _decode_snapshot = msgspec.json.Decoder(Snapshot).decode
 
@@ -67,7 +67,7 @@ class Visit:
             return problems.expired()
         needed = {"Patient": "r", "Condition": "s", "Encounter": "s"}
         if refused := [name for name, right in needed.items() if not allows(self.session.scope, name, right)]:
-            advice = f"Ask your EHR administrator to let heartcard read {wording.listed(refused)}, then open it again."
+            advice = f"Ask your EHR administrator to let heartcard read {listed(refused)}, then open it again."
             return AppError(403, "The EHR did not grant access to the chart", advice)
         return AppError(
             502, "The chart could not be read", f"{error} No risk was calculated. Reload this page to try again."

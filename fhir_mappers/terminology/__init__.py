@@ -3,7 +3,6 @@
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from difflib import get_close_matches
 from functools import cache
 from importlib.resources import files
 from typing import Any, Literal, NamedTuple
@@ -13,7 +12,7 @@ from fhir_mappers.terminology.code_lists import CodeLists, normal_form
 from fhir_mappers.terminology.observed import OBSERVABLE
 from fhir_mappers.terminology.site_codes import SiteCodeList, SiteCodes, SiteObservation
 from models import inputs
-from models.errors import InputError
+from models.errors import InputError, did_you_mean
 from models.input_types import Input
 
 Code = tuple[str, str]  # a system's URI, and a code in it
@@ -147,9 +146,7 @@ class Terminology:
 
 def _one_of(known: Mapping[str, Any], name: str, what: str) -> Any:
     if name not in known:
-        close = get_close_matches(name.lower(), known, n=1)
-        hint = f" Did you mean '{close[0]}'?" if close else ""
-        raise InputError(f"The mapping names '{name}', which is not {what}.{hint}")
+        raise InputError(f"The mapping names '{name}', which is not {what}.{did_you_mean(name.lower(), known)}")
     return known[name]
 
 

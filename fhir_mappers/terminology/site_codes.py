@@ -1,11 +1,11 @@
 """A site's own codes, systems and units, as its mapping file gives them."""
 
-import tomllib
 from pathlib import Path
 
 import msgspec
 
 from models.errors import InputError
+from models.toml_files import read_toml
 
 
 class Strict(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
@@ -37,10 +37,6 @@ class SiteCodes(Strict, frozen=True):
 
 def read_site_codes(path: Path) -> SiteCodes:
     try:
-        return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), SiteCodes)
-    except OSError as error:
-        raise InputError(f"The mapping file {path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"The mapping file {path} is not UTF-8. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
+        return msgspec.convert(read_toml(path, "mapping file"), SiteCodes)
+    except msgspec.ValidationError as error:
         raise InputError(f"The mapping file {path} is not valid: {error}.") from None

@@ -4,6 +4,7 @@ from models import units
 from models.icd_codes import icd10_cm_titles
 from models.input_types import Input
 from models.inputs import code_of, find_input
+from models.plain_words import first_of
 from models.training.appraisal import Appraisal
 from models.training.learners import LEARNERS
 
@@ -44,8 +45,7 @@ def label_of(name: str, appraisal: Appraisal, with_unit: bool = False) -> str:
 
 
 def listed(names: list[str], appraisal: Appraisal, most: int = 12) -> str:
-    labels = [input_of(name, appraisal).label for name in names[:most]]
-    return ", ".join(labels) + (f" and {len(names) - most} more" if len(names) > most else "")
+    return first_of([input_of(name, appraisal).label for name in names], most)
 
 
 def ranking_of(metrics: dict[str, object]) -> tuple[str, str]:

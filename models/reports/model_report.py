@@ -1,5 +1,7 @@
 """The report of `train` and of `validate`, in the order of TRIPOD+AI."""
 
+from models import wording
+from models.plain_words import sentence
 from models.reports import results
 from models.reports.findings import alerts, findings
 from models.reports.labels import COMPARATORS, listed, ranking_of
@@ -7,7 +9,7 @@ from models.reports.page import Section, bullets, facts, number, page, paragraph
 from models.reports.paper_analyses import paper_analyses
 from models.reports.participants import participants
 from models.reports.specification import specification, variants
-from models.training.appraisal import Appraisal, model_inputs
+from models.training.appraisal import Appraisal
 
 _PROVENANCE = {
     "published": "The published score, with its published weights",
@@ -25,7 +27,7 @@ _EVALUATION = {
 def model_report(appraisal: Appraisal) -> str:
     model, metrics = appraisal.model, appraisal.metrics
     kind = "Model development report" if "folds" in metrics else "Model validation report"
-    subtitle = f"{_sentence(model.outcome)} {model.horizon} · {model.id}, version {model.version} · {metrics['table']}"
+    subtitle = f"{sentence(model.outcome)} {model.horizon} · {model.id}, version {model.version} · {metrics['table']}"
     sections = [
         _summary(appraisal),
         _purpose(appraisal),
@@ -42,11 +44,7 @@ def model_report(appraisal: Appraisal) -> str:
         _limitations(appraisal),
         _decision(appraisal),
     ]
-    return page(kind, model.title + " (simulated)" * (model.provenance == "simulated"), subtitle, sections)
-
-
-def _sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    return page(kind, wording.name(model), subtitle, sections)
 
 
 def _summary(appraisal: Appraisal) -> Section:
@@ -80,9 +78,9 @@ def _purpose(appraisal: Appraisal) -> Section:
         else "It supports a clinician's judgement, and does not replace it."
     )
     entries = {
-        "Predicts": f"{_sentence(model.outcome)} {model.horizon}",
+        "Predicts": f"{sentence(model.outcome)} {model.horizon}",
         "For": model.population,
-        "Not for": _sentence("; ".join(rule.reason for rule in model.exclusions)),
+        "Not for": sentence("; ".join(rule.reason for rule in model.exclusions)),
         "Use": f"{use} {model.caution}",
         "Weights": _PROVENANCE[model.provenance],
         "Method from": model.source,
@@ -91,7 +89,7 @@ def _purpose(appraisal: Appraisal) -> Section:
 
 
 def _methods(appraisal: Appraisal) -> Section:
-    metrics, names = appraisal.metrics, model_inputs(appraisal.model)
+    metrics, names = appraisal.metrics, list(appraisal.model.inputs)
     entries = {
         "Data": f"{metrics['table']}: {metrics['rows']:,} rows. {metrics['patients']:,} patients are measured.",
         "Inputs": listed(names, appraisal, 30),
@@ -108,19 +106,16 @@ def _methods(appraisal: Appraisal) -> Section:
         entries["Learner"] = f"{COMPARATORS[metrics['learner']]} ({settings})."
         entries["Evaluation"] = (
             f"Stratified {len(metrics['folds'])}-fold cross-validation, with each patient's rows kept together and the "
-            "held-out risks pooled. Selection, imputation, tuning, calibration and "
-            "cut-offs are redone inside each fold. "
-            "The figures are those of the richest variant, on the rows that have its inputs."
+            "held-out risks pooled. Selection, imputation, tuning, calibration and cut-offs are redone inside each "
+            "fold. The figures are those of the richest variant, on the rows that have its inputs."
         )
     else:
         entries["Evaluation"] = _EVALUATION[metrics["evaluation"]]
     if "censored" in metrics:
         entries["Follow-up"] = (
-            f"Median {metrics['median_follow_up_days']:,.0f} days. "
-            f"{metrics['censored']:,} patients were last seen free of "
-            "the event before the horizon. They are neither dropped nor counted as "
-            "survivors: those followed longer are "
-            "weighted by the inverse of the chance of still being followed."
+            f"Median {metrics['median_follow_up_days']:,.0f} days. {metrics['censored']:,} patients were last seen "
+            "free of the event before the horizon. They are neither dropped nor counted as survivors: those "
+            "followed longer are weighted by the inverse of the chance of still being followed."
         )
     entries["Intervals"] = (
         f"Percentiles of {metrics['resamples']:,} bootstrap resamples of patients, with no refitting; fewer "

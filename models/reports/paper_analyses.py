@@ -7,6 +7,7 @@ import numpy as np
 from markupsafe import Markup
 
 from models.input_types import Input
+from models.plain_words import sentence
 from models.reports import plots
 from models.reports.labels import COMPARATORS, input_of, label_of, listed, ranking_of
 from models.reports.page import Section, number, p_value, paragraph, share, side_by_side, subheading, table, with_limits
@@ -37,9 +38,8 @@ def paper_analyses(appraisal: Appraisal) -> Section:
         chosen = "; ".join(f"{learner} in {times} folds" for learner, times in learners.most_common())
         blocks += [
             paragraph(
-                "Other models, on the same folds and the same held-out rows. Those "
-                "with other inputs fill gaps with the "
-                f"training median, as the papers do. The saved procedure used: {chosen}."
+                "Other models, on the same folds and the same held-out rows. Those with other inputs fill gaps with "
+                f"the training median, as the papers do. The saved procedure used: {chosen}."
             ),
             comparison_table(distinct, COMPARATORS, "the saved model"),
         ]
@@ -190,7 +190,7 @@ def _hold_out(appraisal: Appraisal) -> list[Markup]:
         plots.bar_plot(
             f"{COMPARATORS[learner]}: the leading inputs, by {result['importance_is']}.",
             {label_of(each, appraisal): value for each, value in list(result["importance"].items())[:_SHOWN]},
-            result["importance_is"][0].upper() + result["importance_is"][1:],
+            sentence(result["importance_is"]),
         )
         for learner, result in learners.items()
     ]

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from markupsafe import Markup
 
-from models.many_rows import Mask
+from models.model import Mask
 from models.reports.labels import input_of, label_of
-from models.reports.page import Section, bullets, folded, paragraph, share, subheading, table
+from models.reports.page import NOTHING, Section, bullets, folded, paragraph, share, subheading, table
 from models.training.appraisal import Appraisal
 from models.training.performance import Json
 
@@ -24,7 +24,7 @@ def participants(appraisal: Appraisal) -> Section:
             flow(metrics, metrics["events"]),
             subheading("The patients who were measured"),
             *cohort_table(appraisal, groups),
-            subheading("Notes on the table") if metrics["notes"] else paragraph(""),
+            subheading("Notes on the table") if metrics["notes"] else NOTHING,
             bullets(metrics["notes"]),
         ],
     )
@@ -64,7 +64,7 @@ def cohort_table(appraisal: Appraisal, groups: dict[str, Mask]) -> list[Markup]:
             ]
             yield [label, *("{} ({}–{})".format(*each) for each in quartiles), missing]
             return
-        for level in declared.levels[len(declared.levels) == 2 :]:
+        for level in declared.levels[1:] if len(declared.levels) == 2 else declared.levels:
             counts = (
                 f"{(part == level).sum():,} ({share(np.mean(part == level))})" if len(part) else "–" for part in parts
             )

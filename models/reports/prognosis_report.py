@@ -26,7 +26,7 @@ def prognosis_report(found: Prognosis) -> str:
     is_simulated = model.provenance == "simulated" or metrics["simulated_table"]
     low, high = (number(limit, 2) for limit in death["interval"])
     summary = [
-        paragraph("Simulated: these figures say nothing about real patients." * is_simulated, "alert"),
+        paragraph("Simulated: these figures say nothing about real patients." if is_simulated else "", "alert"),
         paragraph(
             "With no refitting, the model splits the table at a "
             f"{share(metrics['threshold'])} risk of {model.outcome}. "

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 from markupsafe import Markup
 
+from models.plain_words import count
 from models.recipes import RECIPES
 from models.reports import plots
 from models.reports.labels import COMPARATORS, listed, ranking_of
 from models.reports.page import (
-    NOTHING,
     Section,
     number,
     p_value,
@@ -50,7 +50,7 @@ def performance(appraisal: Appraisal) -> Section:
     label, weight, horizon = outcomes.label, outcomes.weight, appraisal.model.horizon
     folds = [fold["roc"] for fold in metrics.get("folds", ()) if "roc" in fold]
     roc = plots.roc_plot(
-        f"ROC curve for the outcome {horizon}." + " The faint lines are the folds." * bool(folds),
+        f"ROC curve for the outcome {horizon}." + (" The faint lines are the folds." if folds else ""),
         {f"AUC {number(metrics['auc'])}": Ranking(risk, label).roc(weight)},
         folds,
     )
@@ -83,9 +83,8 @@ def performance(appraisal: Appraisal) -> Section:
         blocks += [
             subheading("Rows that give only a range"),
             paragraph(
-                f"{ranges['n']:,} rows ({ranges['events']:,} events) lack an input, "
-                "so their risk is a range: on average "
-                f"from {low} to {high}. Here they join any exact rows, once at each end."
+                f"{ranges['n']:,} rows ({ranges['events']:,} events) lack an input, so their risk is a range: on "
+                f"average from {low} to {high}. Here they join any exact rows, once at each end."
             ),
             figures_table("With each range at its", {"Low end": ranges["low"], "High end": ranges["high"]}),
         ]
@@ -146,7 +145,7 @@ def over_time(appraisal: Appraisal) -> Section:
     method = "1 − Kaplan-Meier" if competing is None else "Aalen-Johansen, with the competing event"
     caption = f"Incidence by predicted risk ({method}), with 95% bands."
     drawn = [plots.incidence_plot(caption, curves, outcomes.horizon, "Share with the event")]
-    by_year = {f"At {year} year{'s' * (year != '1')}": found for year, found in metrics.get("by_year", {}).items()}
+    by_year = {f"At {count(int(year), 'year')}": found for year, found in metrics.get("by_year", {}).items()}
     if by_year:
         series = {label: found["calibration"] for label, found in list(by_year.items())[:4]}
         drawn.append(plots.calibration_plot("Calibration over time, by fifths of predicted risk.", series))
@@ -154,9 +153,8 @@ def over_time(appraisal: Appraisal) -> Section:
     if competing is not None and competing.any():
         naive = share(incidence(days, event).at(outcomes.horizon).item())
         text = (
-            f"{competing.sum():,} patients had a competing event. Allowing for it, "
-            f"{share(metrics['observed'])} have the "
-            f"outcome by the horizon. Treating those patients as censored would make it {naive}."
+            f"{competing.sum():,} patients had a competing event. Allowing for it, {share(metrics['observed'])} have "
+            f"the outcome by the horizon. Treating those patients as censored would make it {naive}."
         )
         if "c_index" in (without := metrics.get("study", {}).get("without_competing_events", {})):
             text += f" With them left out, the C-index is {number(without['c_index'])}."
@@ -181,7 +179,7 @@ def comparison_table(compared: Mapping[str, Json], labels: Mapping[str, str], ag
 def grace(appraisal: Appraisal) -> Section:
     found, title = appraisal.metrics["grace"], "Beside GRACE"
     if not found:
-        return Section(title, [NOTHING])
+        return Section(title, [])
     if appraisal.grace is None:
         lacks = listed(found["lacks"], appraisal) or "enough events"
         return Section(title, [paragraph(f"GRACE could not be worked out on these rows. They lack: {lacks}.")])

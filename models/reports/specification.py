@@ -57,7 +57,7 @@ def variants(appraisal: Appraisal) -> Section:
         [
             paragraph(text),
             figures_table("Variant", rows),
-            paragraph(note * bool(imputed), "small"),
+            paragraph(note if imputed else "", "small"),
             folded("Each variant's inputs", inputs),
         ],
     )

@@ -7,8 +7,7 @@ from scipy.optimize import brentq
 
 from models.fitted.arithmetic import expit
 from models.input_types import Input
-from models.many_rows import Mask
-from models.model import Column
+from models.model import Column, Mask
 
 
 class Draws:

@@ -7,6 +7,7 @@ import polars as pl
 
 from models.errors import InputError
 from models.input_types import Input
+from models.plain_words import first_of
 from models.tables.cells import Cells
 
 _ROWS_SHOWN = 20
@@ -27,10 +28,15 @@ class BadColumn:
         """Mostly bad, which points to a unit or a coding. Then the cells that look right are wrong too."""
         return self.bad > self.good and self.bad + self.good >= _ENOUGH_TO_JUDGE
 
+    @property
+    def not_used(self) -> str:
+        return f"Column '{self.header}' is not used: most of it is not {self.declared.expected()}."
+
     def __str__(self) -> str:
-        rows = ", ".join(map(str, self.rows)) + (f" and {self.bad - len(self.rows):,} more" * (self.bad > _ROWS_SHOWN))
+        rows = first_of(list(map(str, self.rows)), _ROWS_SHOWN, self.bad)
         unit = next((unit for unit in self.declared.accepted_units if unit == self.unit), None)
-        return f"Column '{self.header}' is not {self.declared.expected(unit)} in row{'s' * (self.bad > 1)} {rows}."
+        where = f"rows {rows}" if self.bad > 1 else f"row {rows}"
+        return f"Column '{self.header}' is not {self.declared.expected(unit)} in {where}."
 
 
 class BadCells:

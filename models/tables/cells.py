@@ -7,16 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from models import units
 from models.errors import InputError
 from models.input_types import Input
-from models.model import Column
+from models.model import Column, Mask
 from models.tables.mapping import Rule
 from models.tables.reader import Table, as_word
-
-Mask = NDArray[np.bool_]
 
 _BLANKS = frozenset(
     ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "-", "–", "—", ".", "?", "unknown")

@@ -13,7 +13,9 @@ FOLLOW_UP = Input(
 )
 PATIENT = "patient"
 INDEX_DATE = "index_date"
-OUTCOME_GAP = "episode_outcome_gap"  # why `heartcard cohort` left an outcome blank
+OUTCOME_GAP = "episode_outcome_gap"  # why `heartcard cohort` left an outcome blank, which is one of:
+LOST, TOO_RECENT, NO_DISCHARGE = "lost to follow-up", "too recent", "end of stay unknown"
+DATE_UNKNOWN, CAUSE_UNKNOWN, VESSEL_UNKNOWN = "date of death unknown", "cause of death unknown", "vessel unknown"
 CODE_LISTS = {"icd10_codes": False, "icd9_codes": True}  # whether it holds ICD-9
 
 _RESERVED = {

@@ -1,16 +1,15 @@
 """The mapping file: a table's own column names, units and codings."""
 
 import codecs
-import tomllib
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
-from models.errors import InputError
+from models.errors import InputError, did_you_mean
 from models.inputs import INPUTS
 from models.tables.columns import FOLLOW_UP, INDEX_DATE, OUTCOME, is_known
+from models.toml_files import read_toml
 
 Text = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int | float) else value)]
 
@@ -64,10 +63,8 @@ def read_mapping(path: Path | None) -> TableMapping:
     if path is None:
         return TableMapping()
     try:
-        mapping = TableMapping.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        mapping = TableMapping.model_validate(read_toml(path, "mapping"))
         codecs.lookup(mapping.encoding or "utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot read the mapping {path}: {error.strerror}.") from None
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(part for part in first["loc"] if isinstance(part, str))
@@ -78,9 +75,8 @@ def read_mapping(path: Path | None) -> TableMapping:
         if not rules:
             raise InputError(f"In the mapping {path}, {name} names no column.")
         if not is_known(name) and not rules[0].own:
-            close = get_close_matches(name, [*INPUTS, OUTCOME.name, FOLLOW_UP.name, INDEX_DATE], n=1)
-            hint = f"Did you mean {close[0]}? " if close else ""
+            hint = did_you_mean(name, [*INPUTS, OUTCOME.name, FOLLOW_UP.name, INDEX_DATE])
             raise InputError(
-                f"In the mapping {path}, heartcard has no column '{name}'. {hint}For one of your own, add own = true."
+                f"In the mapping {path}, heartcard has no column '{name}'.{hint} For one of your own, add own = true."
             )
     return mapping

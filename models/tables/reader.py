@@ -5,14 +5,13 @@ import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
-from models.errors import InputError
+from models.errors import InputError, did_you_mean
 from models.tables.columns import is_known, name_of
 from models.tables.mapping import TableMapping, read_mapping
 
@@ -41,8 +40,7 @@ class Table:
             return found[0]
         if found:
             raise InputError(f"{self.path} has more than one column '{wanted}'. Rename or remove one.")
-        close = get_close_matches(wanted, self.headers, n=1)
-        hint = f" Did you mean '{close[0]}'?" if close else ""
+        hint = did_you_mean(wanted, self.headers)
         raise InputError(f"The mapping names a column '{wanted}' that {self.path} lacks.{hint}")
 
     def batches(self) -> Iterator[pl.DataFrame]:
@@ -133,15 +131,10 @@ def _open_excel(path: Path, mapping: TableMapping) -> Table:
 
 
 def _open_text(path: Path, mapping: TableMapping) -> Table:
-    with path.open(encoding=mapping.encoding or "utf-8", errors="replace", newline="") as file:
+    with path.open(encoding=mapping.encoding or "utf-8", newline="") as file:
         text = file.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
     if not text.strip():
         raise InputError(f"{path} is empty.")
-    if "\0" in text:
-        raise InputError(
-            f"{path} is not Excel, Parquet or UTF-8 text. Save it as one of those or, "
-            'if it is Unicode Text from Excel, set encoding = "utf-16" in a --mapping file.'
-        )
     # polars takes UTF-8 with line feeds, which is what Python makes of any other text.
     is_plain = "\n" in text and not mapping.encoding
     source = path if is_plain else path.read_text(encoding=mapping.encoding or "utf-8").encode()
@@ -159,7 +152,6 @@ def _open_text(path: Path, mapping: TableMapping) -> Table:
         separator=separator,
         skip_lines=sum(1 + "".join(cell or "" for cell in row).count("\n") for row in rows[: at + 1]),
         schema=dict.fromkeys(_padded(headers, max(map(len, rows[at:]))), pl.String),
-        encoding="utf8-lossy",
         missing_columns="insert",
         raise_if_empty=False,
         glob=False,
@@ -208,8 +200,11 @@ def _reading(path: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or 'it is damaged'}.") from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, csv.Error, UnicodeError) as error:
-        if isinstance(error, UnicodeError):
-            cause = "its text is in another encoding. Save it as UTF-8, or set encoding in a --mapping file"
+        if isinstance(error, UnicodeError) or "invalid utf-8" in str(error):
+            cause = (
+                "it is not Excel, Parquet or text in the encoding expected. Save it as CSV UTF-8 or, in a --mapping "
+                'file, set encoding = "cp1252" (Excel\'s plain CSV) or "utf-16" (its Unicode Text)'
+            )
         elif "more fields" in str(error):
             cause = "a row has more cells than the header. Put quotes around a cell that holds the separator"
         elif path.suffix.lower() in (".parquet", ".pq"):

@@ -12,7 +12,6 @@ from models.errors import InputError
 from models.many_rows import Scored, apply_model, outputs_of
 from models.model import Column, Model
 from models.tables.bad_cells import BadCells
-from models.tables.columns import is_known, name_of
 from models.tables.reader import ROW, Table
 from models.tables.sheet import Sheet
 from models.tables.writer import write_table
@@ -26,12 +25,11 @@ class Tally:
     variants: Counter[str] = field(default_factory=Counter)
     absent: list[str] = field(default_factory=list)
     bad_cells: BadCells = field(default_factory=BadCells)
-    garbled: bool = False  # some copied text was not UTF-8
 
 
 def absent_inputs(model: Model, sheet: Sheet) -> list[str]:
     """The model's inputs that the table lacks. It is refused if no row could then get a result."""
-    wanted = list(dict.fromkeys(need.name for variant in model.variants for need in variant.needs))
+    wanted = list(model.inputs)
     best_case = {
         need.name: np.array([need.input.reference if sheet.has(need.input) and need.name in wanted else np.nan], float)
         for need in model.needs
@@ -87,8 +85,6 @@ def score_table(model: Model, table: Table, out: Path, column: str = "risk", det
             new = list(added(scored))
             if clash := next((series.name for series in new if series.name in table.headers), None):
                 raise InputError(f"{table.path} already has a column '{clash}'. Name the new one with --column.")
-            copied = (batch[h] for h in table.headers if batch[h].dtype == pl.String and not is_known(name_of(h)))
-            tally.garbled |= any("\ufffd" in c.name or c.str.contains("\ufffd", literal=True).any() for c in copied)
             yield batch.drop(ROW).hstack(new)
 
     write_table(out, frames())

@@ -10,9 +10,9 @@ from models.errors import InputError
 from models.formulas import DERIVATIONS
 from models.input_types import Input
 from models.inputs import LISTS, code_input, code_of
-from models.model import Column
+from models.model import Column, Mask
 from models.tables.bad_cells import BadCells
-from models.tables.cells import Cells, Mask, Style, as_text, plausible, read_cells
+from models.tables.cells import Cells, Style, as_text, plausible, read_cells
 from models.tables.codes import codes_by_header, rows_by_code
 from models.tables.columns import CODE_LISTS, OUTCOME, is_known, may_be_an_input, name_of
 from models.tables.mapping import Rule

@@ -8,8 +8,8 @@ from models import inputs
 from models.fitted import FittedModel
 from models.fitted.arithmetic import DAYS_A_YEAR
 from models.fitted.document import Fingerprint, Profile, Training
-from models.many_rows import Mask, apply_model
-from models.model import Column, Model
+from models.many_rows import apply_model
+from models.model import Column, Mask, Model
 from models.scores import published_scores
 from models.tables.columns import PATIENT
 from models.training.cohort import Cohort
@@ -102,13 +102,9 @@ def beside_grace(model: Model, risk: Column, cohort: Cohort, seed: int) -> tuple
     return grace, counted(both.outcomes, over_time) | {"same_for_all": absent} | compared
 
 
-def model_inputs(model: Model) -> list[str]:
-    return list(dict.fromkeys(need.name for variant in model.variants for need in variant.needs))
-
-
 def described_by(model: Model, cohort: Cohort) -> list[str]:
     """The inputs in a report's table of patients."""
-    names = dict.fromkeys([inputs.AGE.name, inputs.SEX.name, *model_inputs(model)])
+    names = dict.fromkeys([inputs.AGE.name, inputs.SEX.name, *model.inputs])
     return [name for name in names if name in cohort.columns]
 
 

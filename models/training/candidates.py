@@ -43,7 +43,7 @@ def read_candidates(
     columns |= sheet.read(frame, [need.input for need in others], bad_cells).columns
     for bad in bad_cells.columns:
         if bad.is_misread and columns.pop(bad.declared.name, None) is not None:
-            notes.append(f"Column '{bad.header}' is not used: most of it is not {bad.declared.expected()}.")
+            notes.append(bad.not_used)
 
     needs = {need.name: need for need in (*named, *others) if need.name in columns}
     if recipe.takes_codes:
@@ -69,9 +69,8 @@ def refuse_the_outcome_in_disguise(need: Need, column: Column, outcomes: Outcome
     among = outcomes.take(known)
     if known.sum() and among.fewer_of_either >= 20 and abs(auc(column[known], among) - 0.5) > _TOO_GOOD - 0.5:
         raise InputError(
-            f"Column '{need.input.label}' gives the outcome away (its AUC alone is "
-            f"over {_TOO_GOOD}), so it cannot have "
-            f'been known beforehand. Remove it, or write ignore = ["{need.input.label}"] in a --mapping file.'
+            f"Column '{need.input.label}' gives the outcome away (its AUC alone is over {_TOO_GOOD}), so it cannot "
+            f'have been known beforehand. Remove it, or write ignore = ["{need.input.label}"] in a --mapping file.'
         )
 
 

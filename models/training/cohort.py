@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from models.many_rows import Mask, Rows
-from models.model import Column, Need
+from models.model import Column, Mask, Need, Rows
 from models.training.survival import censoring
 
 

@@ -7,8 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from models.fitted.arithmetic import Matrix
-from models.many_rows import Mask
-from models.model import Column
+from models.model import Column, Mask
 from models.training.cohort import Cohort
 
 COPIES = 20

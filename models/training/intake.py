@@ -9,11 +9,23 @@ import polars as pl
 
 from models import inputs
 from models.errors import InputError
-from models.many_rows import Mask
-from models.model import Column, Need
+from models.model import Column, Mask, Need
 from models.tables.bad_cells import BadCells
 from models.tables.cells import as_text
-from models.tables.columns import COMPETING_EVENT, FOLLOW_UP, INDEX_DATE, OUTCOME, OUTCOME_GAP, PATIENT, SIMULATED
+from models.tables.columns import (
+    CAUSE_UNKNOWN,
+    COMPETING_EVENT,
+    DATE_UNKNOWN,
+    FOLLOW_UP,
+    INDEX_DATE,
+    LOST,
+    OUTCOME,
+    OUTCOME_GAP,
+    PATIENT,
+    SIMULATED,
+    TOO_RECENT,
+    VESSEL_UNKNOWN,
+)
 from models.tables.dates import read_dates
 from models.tables.reader import Table
 from models.tables.sheet import Sheet
@@ -41,7 +53,8 @@ class Intake:
 
     @property
     def remarks(self) -> list[str]:
-        return [*(str(column) for column in self.bad_cells.columns if not column.is_misread), *self.notes]
+        bad = (str(column) for column in self.bad_cells.columns if not column.is_misread)
+        return list(dict.fromkeys([*bad, *self.notes]))
 
     def outcomes(self, meaning: str, horizon: float | None, needs_time: bool = False) -> Outcomes:
         """Every row's outcome. A row whose outcome cannot be used is left out."""
@@ -70,17 +83,16 @@ class Intake:
         """Reads why `heartcard cohort` left each outcome blank. Some blanks hide events, and are no censoring."""
         cells = self.sheet.cells(self.frame, OUTCOME_GAP)
         why = np.full(len(event), "") if cells is None else as_text(cells).fill_null("").to_numpy()
-        self.leave_out(why == "too recent", "too recent for the horizon", None)
-        of_unknown_kind = np.isin(why, ("cause of death unknown", "vessel unknown", "date of death unknown"))
+        self.leave_out(why == TOO_RECENT, "too recent for the horizon", None)
+        of_unknown_kind = np.isin(why, (CAUSE_UNKNOWN, VESSEL_UNKNOWN, DATE_UNKNOWN))
         if (count := of_unknown_kind.sum()) > event.sum() / 4:
             raise InputError(
-                f"{count:,} events are of unknown kind ({why[of_unknown_kind][0]}), "
-                f"against {event.sum():,} known ones, "
-                "so the risks would come out too low. Add what is missing with `heartcard cohort --join`."
+                f"{count:,} events are of unknown kind ({why[of_unknown_kind][0]}), against {event.sum():,} known "
+                "ones, so the risks would come out too low. Add what is missing with `heartcard cohort --join`."
             )
         if count and is_timed:
             self.notes.append(f"{count:,} events of unknown kind count as censored, so the risks are a little low.")
-        return np.asarray((of_unknown_kind | (why == "lost to follow-up")) & is_timed)
+        return np.asarray((of_unknown_kind | (why == LOST)) & is_timed)
 
     def leave_out(self, rows: Mask, reason: str, event: Mask | None) -> None:
         rows = rows & self.usable
@@ -108,8 +120,7 @@ class Intake:
         for column in bad_cells.columns:
             if column.is_misread:
                 found.pop(column.declared.name, None)
-                note = f"Column '{column.header}' is not used: most of it is not {column.declared.expected()}."
-                self.notes += [note] * (note not in self.notes)
+                self.notes.append(column.not_used)
         return found
 
     def dates(self) -> Column | None:
@@ -127,8 +138,7 @@ def require_follow_up(outcomes: Outcomes) -> None:
         reached = int((outcomes.days >= outcomes.horizon).sum())
         if reached < _FEWEST_AT_HORIZON:
             raise InputError(
-                f"Only {reached} patients were followed for the model's "
-                f"{outcomes.horizon:,.0f} days, and a risk at that "
-                f"time needs at least {_FEWEST_AT_HORIZON}. Check that "
-                f"{FOLLOW_UP.name} is in days, or add earlier patients."
+                f"Only {reached} patients were followed for the model's {outcomes.horizon:,.0f} days, and a risk at "
+                f"that time needs at least {_FEWEST_AT_HORIZON}. Check that {FOLLOW_UP.name} is in days, or "
+                "add earlier patients."
             )

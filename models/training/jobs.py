@@ -8,8 +8,8 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from models.fitted.document import VariantRecord
-from models.many_rows import Mask, Rows, apply_model
-from models.model import Column
+from models.many_rows import apply_model
+from models.model import Column, Mask, Rows
 from models.threads import one_thread
 from models.training.cohort import Cohort
 from models.training.fitting import Procedure, fit_model

@@ -6,8 +6,7 @@ import numpy as np
 
 from models.fitted.arithmetic import Matrix, expit, logit
 from models.fitted.document import Line
-from models.many_rows import Mask
-from models.model import Column
+from models.model import Column, Mask
 from models.training.cohort import Outcomes
 
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from models import inputs
 from models.fitted.arithmetic import logit
-from models.many_rows import Mask
-from models.model import Column
+from models.model import Column, Mask
 from models.training.cohort import Cohort, Outcomes
 from models.training.metrics import Ranking, calibration_line, classification, intercept_at
 from models.training.survival import Concordance

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.errors import InputError
-from models.many_rows import Mask
-from models.model import Model
+from models.model import Mask, Model
 from models.tables.columns import FOLLOW_UP, OUTCOME
 from models.tables.reader import Table
 from models.training.appraisal import Appraisal, heading

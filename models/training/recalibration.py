@@ -7,7 +7,7 @@ from models.fitted import DOCUMENT, FittedModel, document_bytes, model_from_file
 from models.fitted.arithmetic import logit, recalibrated
 from models.fitted.document import Line, ModelDocument, Published
 from models.model import Column, Model
-from models.training.appraisal import headline, is_over_time, model_inputs, training_record
+from models.training.appraisal import headline, is_over_time, training_record
 from models.training.cohort import Cohort
 from models.training.metrics import calibration_groups, calibration_line
 from models.training.performance import Json, measure
@@ -46,7 +46,7 @@ def recalibrate(
         ),
         "higher_risk_from": cut_off and recalibrated(np.array([cut_off]), line).item(),
         "training": training_record(
-            whole, model_inputs(model), recalibrated(risk, line), earlier.training.fingerprints if earlier else ()
+            whole, list(model.inputs), recalibrated(risk, line), earlier.training.fingerprints if earlier else ()
         ),
         "metrics": headline(after),
     }

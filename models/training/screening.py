@@ -7,8 +7,7 @@ import numpy as np
 from scipy import special, stats
 
 from models.fitted.arithmetic import Matrix
-from models.many_rows import Mask
-from models.model import Column
+from models.model import Column, Mask
 from models.recipes import Recipe
 from models.training.cohort import Cohort
 

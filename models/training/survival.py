@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.model import Column
-from models.tables.cells import Mask
+from models.model import Column, Mask
 
 
 class Curve(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 
 from models.errors import InputError
 from models.inputs import find_input
+from models.plain_words import count
 from models.recipes import Recipe
 from models.training.cohort import Cohort
 
@@ -33,7 +34,7 @@ def require_events(cohort: Cohort, inputs: int, recipe: Recipe, among: str = "")
         kind = "events" if found == cohort.outcomes.label.sum() else "patients known to be free of the event"
         raise InputError(
             f"Too few {kind}: the table has {found}{among} ({recipe.outcome} {recipe.horizon}), and {recipe.id} needs "
-            f"at least {needed} for {inputs} input{'s' * (inputs > 1)} ({EVENTS_AN_INPUT} for each, and never under "
+            f"at least {needed} for {count(inputs, 'input')} ({EVENTS_AN_INPUT} for each, and never under "
             f"{FEWEST_EVENTS}). Add patients, or `heartcard validate --recalibrate` an existing model."
         )
 

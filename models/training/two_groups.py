@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from models.many_rows import Mask
-from models.model import Column
+from models.model import Column, Mask
 from models.training.survival import censoring, tally
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from models.errors import InputError
 from models.fitted import FittedModel
-from models.many_rows import Mask, Scored, apply_model, outputs_of
-from models.model import Model
+from models.many_rows import Scored, apply_model, outputs_of
+from models.model import Mask, Model
 from models.recipes import RECIPES, Recipe
 from models.tables.reader import Table
 from models.tables.scoring import absent_inputs
@@ -55,9 +55,8 @@ def validate(
         require_follow_up(whole.outcomes.take(rows))
     if (found := _fewer_of_either(whole, rows)) < FEWEST_TO_MEASURE:
         raise InputError(
-            f"Too few events to validate: {rows.sum():,} of {len(rows):,} rows get "
-            "a risk, and the rarer outcome occurs "
-            f"in {found} of them. At least {FEWEST_TO_MEASURE} are needed, and 100 for a firm answer."
+            f"Too few events to validate: {rows.sum():,} of {len(rows):,} rows get a risk, and the rarer outcome "
+            f"occurs in {found} of them. At least {FEWEST_TO_MEASURE} are needed, and 100 for a firm answer."
         )
 
     cohort, risk = whole.take(rows), scored.risk[0, rows]

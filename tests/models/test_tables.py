@@ -45,15 +45,19 @@ def read(folder, content, wanted=WANTED, mapping=None):
         'Ward 7, "spring",,\n\n' + CLEAN.replace("\n7", "\n,,,\n\n7") + "\n\n",
         CLEAN.replace("\n", ",\n"),
         "Age Years , CREATININE_MG_DL,Killip,Diabetes\n 64 ,1.25 mg/dl,II,Yes\n71.0,N/A,iv,n",
-        'age_years,creatinine_mg_dl,killip,diabetes,name\n64,110.5 umol/L,2.0,1,"Müller,\nJ"\n71,-,4,0,x'.encode(
-            "cp1252"
-        ),
+        'age_years,creatinine_mg_dl,killip,diabetes,name\n64,110.5 umol/L,2.0,1,"Müller,\nJ"\n71,-,4,0,x',
     ],
 )
 def test_a_table_as_people_save_it(tmp_path, content):
     columns, bad_cells = read(tmp_path, content)
     np.testing.assert_equal(np.array(columns), EXPECTED)
     assert not bad_cells.columns
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_mapping_names_another_encoding(tmp_path, encoding):
+    mapping = f'encoding = "{encoding}"\n[columns]\nage_years = "Âge"'
+    assert read(tmp_path, "Âge\n64\n".encode(encoding), [inputs.AGE], mapping)[0] == [64]
 
 
 def test_excel_with_a_title_and_a_sheet_of_notes(tmp_path):
@@ -138,17 +142,19 @@ def test_codes_from_columns_and_lists_in_either_system(tmp_path):
         ("", "", "is empty"),
         ("age_years,killip\n", "", "no rows"),
         (CLEAN.encode("utf-16"), "", "utf-16"),
+        ("age_years,name\n64,Müller".encode("cp1252"), "", "cp1252"),
+        (("age_years,name\n" + "64,x\n" * 300_000 + "64,Müller").encode("cp1252"), "", "cp1252"),
         (CLEAN + "64,1,25,2,true\n", "", "Row 4 .* more cells"),
         (CLEAN + "64,1,2,true\n" * 99 + "64,1,25,2,true\n", "", "more cells"),
         ("age_years,age_years\n50,60", "", "more than one column"),
         ("age_years,Age Years\n50,60", "", "more than one column"),
-        (CLEAN, '[columns]\nage_year = "age_years"', "Did you mean age_years"),
+        (CLEAN, '[columns]\nage_year = "age_years"', "Did you mean 'age_years'"),
         (CLEAN, '[columns]\nage_years = "age_yrs"', "lacks. Did you mean 'age_years'"),
         (CLEAN, '[columns]\nage_years = { column = "age_years", unit = "kg" }', "Its units are"),
         (CLEAN, "colums = 1", "colums"),
-        (CLEAN, "[columns", "cannot be read"),
+        (CLEAN, "[columns", "not valid TOML"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path, content, mapping, cause):
     with pytest.raises(InputError, match=cause):

@@ -6,8 +6,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
 from models import inputs
-from models.many_rows import Mask
-from models.model import Column
+from models.model import Column, Mask
 from models.training.metrics import Ranking
 
 

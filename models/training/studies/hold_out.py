@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.errors import InputError
-from models.many_rows import Mask
+from models.model import Mask
 from models.training.cohort import Cohort
 from models.training.fitting import Procedure, fit_model
 from models.training.learners import LEARNERS

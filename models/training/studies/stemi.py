@@ -4,8 +4,7 @@ import numpy as np
 from scipy.stats import fisher_exact
 
 from models.fitted.arithmetic import Matrix, expit
-from models.many_rows import Mask
-from models.model import Column
+from models.model import Column, Mask
 from models.training.cohort import Cohort
 from models.training.learners import LEARNERS
 from models.training.learners.boosting import tree_shap
