@@ -36,10 +36,8 @@ def promote(settings: Settings, model_id: str) -> str:
     database = existing_database(settings)
     version = _version(_changes(database, model_id, shadow=True))
     if database is None or version is None:
-        built_in = " It comes with heartcard, and is served unless the settings disable it." * (
-            model_id in built_in_models()
-        )
-        raise InputError(f"'{model_id}' is neither a model's folder nor a model in shadow.{built_in}")
+        hint = _if_built_in(model_id, " It comes with heartcard, and is served unless the settings disable it.")
+        raise InputError(f"'{model_id}' is neither a model's folder nor a model in shadow.{hint}")
     activations.change(database, model_id, {False: version, True: None})
     return f"{model_id}, version {version}, is active."
 
@@ -47,9 +45,7 @@ def promote(settings: Settings, model_id: str) -> str:
 def deactivate(settings: Settings, model_id: str, *, shadow: bool) -> str:
     database = existing_database(settings)
     if database is None or _version(_changes(database, model_id, shadow=shadow)) is None:
-        hint = " To switch off one that comes with heartcard, list it in cards.disabled_models." * (
-            model_id in built_in_models()
-        )
+        hint = _if_built_in(model_id, " To switch off one that comes with heartcard, list it in cards.disabled_models.")
         raise InputError(f"No trained model '{model_id}' is {'in shadow' if shadow else 'active'}.{hint}")
     activations.change(database, model_id, {shadow: None})
     return f"{model_id} no longer runs in shadow." if shadow else _served(model_id, None)
@@ -68,11 +64,11 @@ def roll_back(settings: Settings, model_id: str) -> str:
 def _served(model_id: str, version: str | None) -> str:
     if version:
         return f"{model_id}, version {version}, is active."
-    return (
-        f"The {model_id} that comes with heartcard is served again."
-        if model_id in built_in_models()
-        else f"{model_id} is off."
-    )
+    return _if_built_in(model_id, f"The {model_id} that comes with heartcard is served again.") or f"{model_id} is off."
+
+
+def _if_built_in(model_id: str, text: str) -> str:
+    return text if model_id in built_in_models() else ""
 
 
 def _changes(database: Database | None, model_id: str, *, shadow: bool) -> list[Activation]:

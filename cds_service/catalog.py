@@ -1,17 +1,15 @@
 """The models that this installation knows: the published scores, the shipped model, and the site's own."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from models.errors import InputError
+from cds_service.settings import Settings
+from models.fitted import model_from_files, shipped_models
 from models.model import Model, Topic
 from models.scores import published_scores
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
-
-    from cds_service.settings import Settings
 
 
 class Lineup(NamedTuple):
@@ -20,13 +18,11 @@ class Lineup(NamedTuple):
 
 
 def built_in_models() -> dict[str, Model]:
-    from models.fitted import shipped_models
-
     return {**published_scores(), **shipped_models()}
 
 
 class Catalog:
-    def __init__(self, settings: "Settings", extra: Iterable[Model] = ()) -> None:
+    def __init__(self, settings: Settings, extra: Iterable[Model] = ()) -> None:
         self._disabled = settings.cards.disabled_models
         self._built_in = built_in_models() | {model.id: model for model in extra}
         self._loaded = 0, self._lineup_of([])
@@ -38,7 +34,7 @@ class Catalog:
 
             changes = activations.change_count(connection)
             if changes != self._loaded[0]:
-                self._loaded = changes, self._lineup_of(site_models(connection))
+                self._loaded = changes, self._lineup_of(_site_models(connection))
         return self._loaded[1]
 
     def _lineup_of(self, site: list[tuple[Model, bool]]) -> Lineup:
@@ -56,43 +52,11 @@ def _reading_order(model: Model) -> tuple[int, bool, bool, bool]:
     )
 
 
-def site_models(connection: "Connection") -> list[tuple[Model, bool]]:
+def _site_models(connection: "Connection") -> list[tuple[Model, bool]]:
     """Each active model, and whether it runs in shadow."""
     from cds_service.store import activations
-    from models.fitted import model_from_files
 
     return [
         (model_from_files(activations.stored_files(connection, active.model_id, active.version or "")), active.shadow)
         for active in activations.current(connection)
     ]
-
-
-def site_lineup(settings: "Settings") -> Lineup:
-    from cds_service.site import existing_database
-
-    database = existing_database(settings)
-    if database is None:
-        return Catalog(settings).lineup(None)
-    with database.reading() as connection:
-        return Catalog(settings).lineup(connection)
-
-
-def find_model(name: str, config: Path | None) -> Model:
-    """The model with this id, or in this folder. An id means the version that the site serves."""
-    if name.lower() in published_scores():
-        return published_scores()[name.lower()]
-    from cds_service.settings import load_settings
-    from models.fitted import load_model
-    from models.recipes import RECIPES
-
-    is_folder = Path(name).is_dir()
-    if is_folder and (Path(name).name != name or Path(name, "model.json").exists()):
-        return load_model(Path(name))
-    lineup = site_lineup(load_settings(config).with_every_model())
-    if model := ({model.id: model for model in lineup.shadow} | lineup.shown).get(name.lower()):
-        return model
-    if is_folder:
-        return load_model(Path(name))
-    if name in RECIPES:
-        raise InputError(f"{name} is trained by each site: run `heartcard train {name}`, then give its folder.")
-    raise InputError(f"There is no model or folder '{name}'. `heartcard models list` shows the ids.")

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from io import BufferedIOBase
 from pathlib import Path
 
-from fhir_mappers import references
 from fhir_mappers.decoding import Decoded, Malformed, NotFhirError, decode
 from fhir_mappers.record import Record
+from fhir_mappers.references import id_in
 from fhir_mappers.resources import Bundle, Patient
 from fhir_mappers.search_outcomes import gap_from
 from models.errors import InputError
@@ -115,8 +115,7 @@ def patient_in(record: Record, wanted: str | None) -> str:
     ids = {patient_id for patient_id in record.all(Patient) if "#" not in patient_id}
     if not ids or wanted:
         subjects = {s.reference for r in record.resources() if (s := getattr(r, "subject", None))}
-        ids |= {parts[2] for parts in map(references.split, subjects) if parts and parts[1] == "Patient"}
-        ids |= {subject.removeprefix("urn:uuid:") for subject in subjects if subject.startswith("urn:uuid:")}
+        ids.update(filter(None, map(id_in, subjects)))
     if wanted:
         if wanted.removeprefix("Patient/") not in ids:
             raise InputError(f"The files hold nothing about patient '{wanted}'.")

@@ -3,7 +3,6 @@
 from cds_service.catalog import Catalog
 from cds_service.keys import load_keys
 from cds_service.settings import Settings
-from cds_service.site import terminology_for
 from cds_service.store.database import open_database
 from models.errors import InputError
 from models.recipes import RECIPES
@@ -16,7 +15,7 @@ def check_ready(settings: Settings) -> None:
     if not settings.public_url:
         raise InputError("The settings need public_url: the address at which the EHR calls heartcard.")
     for ehr in settings.ehr:
-        terminology_for(settings, ehr)
+        settings.terminology(ehr)
     load_keys(settings.key_file)
     database = open_database(settings)
     with database.reading() as connection:

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable, Iterable
 
+from cds_service.callers import Gate, TokenGate
 from cds_service.catalog import Catalog
 from cds_service.ehr.connection import Ehr
-from cds_service.hooks.callers import Gate, TokenGate
 from cds_service.keys import load_keys
 from cds_service.settings import Settings
 from cds_service.store.database import Database

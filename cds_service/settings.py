@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -26,6 +26,9 @@ from models import units
 from models.errors import InputError
 from models.inputs import INPUTS
 from models.toml_files import read_toml
+
+if TYPE_CHECKING:
+    from fhir_mappers.terminology import Terminology
 
 DEFAULT_FILE = Path("heartcard.toml")
 ENVIRONMENT_PREFIX = "HEARTCARD_"
@@ -168,6 +171,13 @@ class Settings(Section):
         """Files name no EHR, so they are taken to come from the only one."""
         ehr = ehr or (self.ehr[0] if len(self.ehr) == 1 else None)
         return (ehr and ehr.mapping) or self.mapping
+
+    def terminology(self, ehr: EhrSettings | None = None) -> "Terminology":
+        from fhir_mappers.terminology import Terminology, standard_terminology
+        from fhir_mappers.terminology.site_codes import read_site_codes
+
+        path = self.mapping_for(ehr)
+        return Terminology(read_site_codes(path)) if path else standard_terminology()
 
     def with_every_model(self) -> Self:
         return self.model_copy(update={"cards": self.cards.model_copy(update={"disabled_models": frozenset()})})

@@ -1,6 +1,5 @@
 """assess(chart, as_of, models): the one path from a chart to its risks."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -56,9 +55,7 @@ class Assessment:
         _ = chart.stays, chart.all_diagnoses, chart.procedures, chart.orders, chart.drugs
         every = [*chart.set_aside, *self.unplaced, *(SetAside(m.source, m.reason) for m in chart.record.malformed)]
         for declared in observations.inputs:
-            for search in (observations.between, observations.on_days):
-                reads = search(declared, -math.inf, self.moment, known_at=self.moment)
-                every += (read for read in reads if isinstance(read, SetAside))
+            every += (read for read in observations.until(declared, self.moment) if isinstance(read, SetAside))
             every += observations.undated(declared)
         return sorted(set(every), key=lambda each: (each.source, each.reason, each.about.name if each.about else ""))
 

@@ -9,8 +9,9 @@ from typing import TypeVar
 
 from fhir_mappers import times
 from fhir_mappers.decoding import Malformed
+from fhir_mappers.entered import DeclaredEpisode, Entered, Entry
 from fhir_mappers.events import Diagnosis, Intervention, begun, due, has_unreadable_date, onset, performed
-from fhir_mappers.facts import DeclaredEpisode, Entry, Gap, SetAside
+from fhir_mappers.facts import Gap, SetAside
 from fhir_mappers.observations import Observations
 from fhir_mappers.record import Record
 from fhir_mappers.references import References
@@ -54,7 +55,7 @@ class Chart:
         record: Record,
         patient_id: str,
         terminology: Terminology,
-        entered: Sequence[Entry | DeclaredEpisode] = (),
+        entered: Sequence[Entered] = (),
         zone: tzinfo | None = None,
     ) -> None:
         self.record, self.patient_id, self.terminology = record, patient_id, terminology

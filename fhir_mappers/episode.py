@@ -9,7 +9,10 @@ from fhir_mappers import times
 from fhir_mappers.chart import Chart
 from fhir_mappers.events import Diagnosis
 from fhir_mappers.facts import SetAside
+from fhir_mappers.record import Record
+from fhir_mappers.resources import Condition
 from fhir_mappers.stays import JOINED_WITHIN, Stay
+from fhir_mappers.terminology import Terminology
 from fhir_mappers.times import DAY, When
 from models.model import Kind
 
@@ -75,6 +78,12 @@ class _Placed(NamedTuple):
 def kind_of(names: frozenset[str]) -> Kind | None:
     """The acute coronary syndrome that a diagnosis names, if it names one."""
     return None if "old_mi" in names else next((kind for kind in _KINDS if kind in names), None)
+
+
+def acute_conditions(record: Record, terminology: Terminology) -> list[Condition]:
+    """Those that name one, whoever they are about and whether or not they start an episode."""
+    every = record.all(Condition).values()
+    return [each for each in every if kind_of(terminology.names_in(terminology.conditions, each.code))]
 
 
 def find_episodes(chart: Chart, moment: float = math.inf) -> tuple[list[Episode], list[SetAside]]:

@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from fhir_mappers.times import When
 from models.input_types import Bounds, Input, Value, tidy
-from models.model import Kind, Window
 
 # "absent" is a "no" that rests on a complete search having found nothing.
 Basis = Literal["recorded", "derived", "inferred", "absent", "entered", "planned"]
@@ -60,23 +59,3 @@ class Gap(NamedTuple):
     reason: str
     withheld: bool = False  # whole kinds of data were kept back, so what did come is still in its true order
     inputs: frozenset[Input] | None = None  # the Observations that it asked for, if not all
-
-
-class Entry(NamedTuple):
-    """A value that a clinician entered for the episode that started at `episode_start`."""
-
-    name: str
-    window: Window
-    value: float
-    episode_start: float
-    entered_at: float
-    entered_by: str
-
-
-class DeclaredEpisode(NamedTuple):
-    """An episode that a clinician started before its diagnosis was coded."""
-
-    kind: Kind
-    start: float
-    entered_at: float
-    entered_by: str

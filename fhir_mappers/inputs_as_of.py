@@ -4,8 +4,9 @@ from functools import cached_property
 
 from fhir_mappers import times
 from fhir_mappers.chart import Chart
+from fhir_mappers.entered import Entry, is_same_episode
 from fhir_mappers.episode import ENTERED, Episode
-from fhir_mappers.facts import Basis, Entry, Fact
+from fhir_mappers.facts import Basis, Fact
 from fhir_mappers.history import ABSENT, History, found
 from fhir_mappers.input_rules import RULES
 from fhir_mappers.measurements import MAY_BE_OLDER, Measurements
@@ -40,8 +41,7 @@ class InputsAsOf:
         self.history = History(chart, episode, moment, ordering)
         self.measurements = Measurements(self.history)
         self._facts: dict[tuple[Input, Window], Fact | None] = {}
-        # The episode's start can move by some hours, as when its emergency Encounter is linked later.
-        own = (entry for entry in chart.entries if abs(entry.episode_start - episode.start.start) <= DAY)
+        own = (entry for entry in chart.entries if is_same_episode(entry.episode_start, episode.start.start))
         self.entries = sorted((entry for entry in own if entry.entered_at <= moment), key=lambda e: -e.entered_at)
 
     def fact(self, declared: Input, window: Window) -> Fact | None:

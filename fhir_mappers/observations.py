@@ -4,6 +4,7 @@ A month in intensive care is tens of thousands of them and a model needs a handf
 sorted by code at first. One is checked and converted when something asks for it.
 """
 
+import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
@@ -89,6 +90,11 @@ class Observations:
                 reason = "the values of that day differ, and have no times to order them by"
                 read = [SetAside(r.sources[0], reason, declared, r.time) if isinstance(r, Fact) else r for r in read]
             yield from read
+
+    def until(self, declared: Input, moment: float, since: float = -math.inf) -> Iterator[Fact | SetAside]:
+        """The readings with a time of day, then those with only a date, as they were known at the moment."""
+        yield from self.between(declared, since, moment, known_at=moment)
+        yield from self.on_days(declared, since, moment, known_at=moment)
 
     def undated(self, declared: Input) -> Iterator[SetAside]:
         reads = (self._read(reading, None) for reading in self._timeline(declared).undated)

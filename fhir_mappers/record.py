@@ -10,7 +10,15 @@ import msgspec
 from fhir_mappers import times
 from fhir_mappers.decoding import Decoded, Malformed, decode, entries_of
 from fhir_mappers.facts import Gap
-from fhir_mappers.resources import Bundle, ChartResource, Observation, OperationOutcome, plain_status, source_of
+from fhir_mappers.resources import (
+    Bundle,
+    ChartResource,
+    Observation,
+    OperationOutcome,
+    id_from,
+    plain_status,
+    source_of,
+)
 from models.errors import InputError
 
 R = TypeVar("R", bound=ChartResource)
@@ -63,7 +71,7 @@ class Record:
         kind = type(resource)
         if type(full_url) is str and full_url:
             self._by_url[kind][full_url] = resource
-            resource.id = resource.id or full_url.replace(":", "/").rpartition("/")[2]
+            resource.id = resource.id or id_from(full_url)
         if not resource.id:  # named by its content, so that the order of entries does not matter
             resource.id = f"(no id {blake2b(msgspec.json.encode(resource), digest_size=6).hexdigest()})"
         if resource.contained:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from urllib.parse import unquote
 
 from fhir_mappers.record import R, Record
@@ -10,6 +11,8 @@ from fhir_mappers.resources import ChartResource, Identifier, Patient, Reference
 
 _LITERAL = re.compile(r"(?:(?P<base>.+)/)?(?P<type>[A-Z][A-Za-z]+)/(?P<id>[^/?#]+)(?:/_history/[^/]+)?/?")
 _CONDITIONAL = re.compile(r"[A-Z][A-Za-z]+\?identifier=(?:(?P<system>.*)\|)?(?P<value>.+)")
+_ID = re.compile(r"(?!\.\.?$)[A-Za-z0-9.-]{1,512}")  # Epic's ids pass FHIR's 64 characters
+_NOT_CLINICIANS = ("Patient", "RelatedPerson")
 ANOTHER_PATIENT = "it is about another patient"
 
 
@@ -17,6 +20,32 @@ def split(reference: str) -> tuple[str | None, str, str] | None:
     """The base, type and id of a literal reference."""
     match = _LITERAL.fullmatch(reference)
     return (match["base"], match["type"], match["id"]) if match else None
+
+
+@lru_cache(maxsize=2**15)
+def id_in(reference: str, resource_type: str = "Patient") -> str | None:
+    text = reference.strip()
+    kind, _, rest = text.partition("/")
+    if kind == resource_type and rest.replace("-", "").isalnum():
+        return rest  # the usual form, without the pattern's cost
+    if parts := split(text):
+        return parts[2] if parts[1] == resource_type else None
+    return text.removeprefix("urn:uuid:") if text.startswith("urn:uuid:") else None
+
+
+def identifier_in(reference: Reference) -> Identifier | None:
+    """Of a logical reference, or of a conditional one such as `Patient?identifier=system|value`."""
+    conditional = _CONDITIONAL.fullmatch(unquote(reference.reference.strip()))
+    return Identifier(conditional["system"] or "", conditional["value"]) if conditional else reference.identifier
+
+
+def is_fhir_id(text: str) -> bool:
+    return _ID.fullmatch(text) is not None
+
+
+def is_clinician(user: str) -> bool:
+    """A risk of death is for a clinician to tell."""
+    return user.split("/")[-2:][0] not in _NOT_CLINICIANS
 
 
 def _same_server(base: str) -> str:
@@ -49,8 +78,7 @@ class References:
             return None if elsewhere or named_type != kind.__name__ else resource_id
         if text.startswith("urn:uuid:"):
             return text.removeprefix("urn:uuid:")  # NDJSON made from Bundles has lost their fullUrls
-        conditional = _CONDITIONAL.fullmatch(unquote(text))
-        wanted = Identifier(conditional["system"] or "", conditional["value"]) if conditional else reference.identifier
+        wanted = identifier_in(reference)
         return self._by_identifier([wanted] if wanted else [], kind)
 
     def follow(self, reference: Reference | None, kind: type[R], holder_id: str = "") -> R | None:

@@ -295,5 +295,10 @@ def plain_status(written: str) -> str:
     return written.strip().lower().replace(" ", "-")
 
 
+def id_from(full_url: str) -> str:
+    """For a resource in a transaction, which may have no other."""
+    return full_url.replace(":", "/").rpartition("/")[2]
+
+
 def source_of(resource: Resource | Observation) -> str:
     return f"{type(resource).__name__}/{resource.id}"

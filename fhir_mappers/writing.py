@@ -7,8 +7,8 @@ from typing import Any
 from fhir_mappers import times
 from fhir_mappers.assessment import Finding
 from fhir_mappers.draft_orders import is_addressable
+from fhir_mappers.entered import Entry
 from fhir_mappers.episode import Episode
-from fhir_mappers.facts import Entry
 from fhir_mappers.terminology import OWN_SYSTEM
 from models import units, wording
 from models.input_types import Input

@@ -22,6 +22,7 @@ from models.model import Topic
 from models.plain_words import listed
 
 UNREAD = "unread"  # the band of a card that has no result because the EHR could not be read
+_PARTLY_READ = "part of the chart could not be read"
 
 
 class Advice(NamedTuple):
@@ -69,19 +70,18 @@ def _of_stay(
     subject = episode_name(history.episode)
     subject += "" if findings or card == "admission" else f" of {display.date(history.arrival)}"
     lead = next(iter(findings), None)
-    phrases = risk_phrases(lead, display, unread=unread) if lead else ["the EHR could not be read"] * unread
-    ending = (action and action.headline) or (
-        "part of the chart could not be read" if history.chart.gaps and not unread else ""
-    )
+    ending = action.headline if action else ""
+    if not ending and history.chart.gaps and not unread:
+        ending = _PARTLY_READ
+    without_result = ["the EHR could not be read"] if unread else []
+    phrases = risk_phrases(lead, display, unread=unread) if lead else without_result
     paragraphs = [detail.action(action)] if action else []
     paragraphs += [detail.result(finding, display, leading=finding is lead) for finding in findings]
-    if lead and not action:
-        paragraphs += [str(guidelines.PROGNOSIS)] * lead.model.id.startswith("grace")
+    if lead and not action and lead.model.id.startswith("grace"):
+        paragraphs.append(str(guidelines.PROGNOSIS))
     band = UNREAD if unread else _band_of(lead) if lead else ""
     text = _detail(paragraphs, findings, assessment, known, display)
-    return Advice(
-        card, summary(subject, phrases or ["see the detail"] * (not ending), ending), text, assessment, band, offered
-    )
+    return Advice(card, summary(subject, phrases, ending), text, assessment, band, offered)
 
 
 def _band_of(finding: Finding) -> str:
@@ -115,7 +115,7 @@ def _at_order(
     chart = known.history.chart
     # No score knows of these, so a low one must not stand alone.
     cautions = contraindications(known.history)
-    ending = next(iter(cautions), "part of the chart could not be read" if chart.gaps else "")
+    ending = next(iter(cautions), _PARTLY_READ if chart.gaps else "")
     paragraphs = [f"**Whatever the scores say:** {listed(cautions)}."] if cautions else []
     paragraphs += [paragraph for section in sections for paragraph in section.paragraphs]
     band = " and ".join([*(section.band for section in sections), *cautions])

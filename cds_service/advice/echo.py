@@ -72,9 +72,8 @@ def _is_planned(history: History, lvef: Fact, first: float, last: float) -> bool
 
 
 def _done_since(history: History, start: float) -> bool:
-    observations, now = history.chart.observations, history.moment
-    searches = (observations.between, observations.on_days)
-    if any(isinstance(read, Fact) for search in searches for read in search(inputs.LVEF, start, now, known_at=now)):
+    now = history.moment
+    if any(isinstance(read, Fact) for read in history.chart.observations.until(inputs.LVEF, now, since=start)):
         return True
     echoes = (procedure.time for procedure in history.chart.procedures if "echo" in procedure.names)
     return any(when and start <= when.start <= now for when in echoes)

@@ -29,8 +29,9 @@ def kidney_section(model: Model, known: InputsAsOf, display: Display) -> Section
     else:
         rows = _rows(findings, 0, " at best") + _rows(findings, -1, " at worst")
         depends = f"risk of contrast nephropathy ({name}) depends on {wording.missing(first, 3)}"
-        with_ends = [f"{depends}; at 300 mL, {best[-1]} at best and {worst[-1]} at worst"] * (len(first.missing) == 1)
-        phrases = [*with_ends, depends, "kidney risk depends on missing values"]
+        phrases = [depends, "kidney risk depends on missing values"]
+        if len(first.missing) == 1:
+            phrases.insert(0, f"{depends}; at 300 mL, {best[-1]} at best and {worst[-1]} at worst")
     own = {input_name: value for input_name, value in findings[0].values.items() if input_name != inputs.CONTRAST.name}
     unknown = f" Unknown: {wording.missing(first)}." if first.missing else ""
     paragraphs = [

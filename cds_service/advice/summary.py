@@ -45,7 +45,7 @@ def risk_phrases(finding: Finding, display: Display, *, unread: bool) -> list[st
     at_a_glance = len(result.missing) <= 2
     if result.band and (lowest := wording.risk(model, result.estimates[0])):
         floor = f"{risk_of}, at least {lowest} ({name})" if lowest[0].isdigit() else f"{risk_of} ({name})"
-        return [f"{risk_of} ({name}); {cases}"] * at_a_glance + [floor]
+        return [f"{risk_of} ({name}); {cases}", floor] if at_a_glance else [floor]
     if result.band:
         return [f"{risk_of} ({name})"]
     depends = f"{risk_of} ({name}) depends on {wording.missing(result, 3)}"
@@ -55,7 +55,7 @@ def risk_phrases(finding: Finding, display: Display, *, unread: bool) -> list[st
         f"{risk_of} ({name}), {cases}",
         f"{risk_of} ({name}) {best} at best, {worst} at worst",
     ]
-    return [*with_cases * at_a_glance, depends, f"{risk_of} depends on missing values"]
+    return [*(with_cases if at_a_glance else ()), depends, f"{risk_of} depends on missing values"]
 
 
 def summary(subject: str, phrases: Sequence[str], ending: str = "") -> str:

@@ -51,9 +51,8 @@ def _add(coverage: Coverage, chart: Chart, models: list[Model], needs: Iterable[
     coverage.unmapped.add(chart)
     coverage.failed_searches.update({(gap.search, gap.reason) for gap in chart.gaps})
     for declared in chart.observations.inputs:
-        for search in (chart.observations.between, chart.observations.on_days):
-            reads = search(declared, -math.inf, math.inf, known_at=math.inf)
-            coverage.readings[declared.name] += sum(isinstance(read, Fact) for read in reads)
+        reads = chart.observations.until(declared, math.inf)
+        coverage.readings[declared.name] += sum(isinstance(read, Fact) for read in reads)
     for each in assess(chart, math.inf, ()).set_aside():
         what = each.about.name if each.about else each.source.partition("/")[0]
         coverage.set_aside[what, _A_VALUE_FIRST.sub("a value in ", each.reason)] += 1

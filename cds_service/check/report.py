@@ -4,7 +4,7 @@ from typing import Any
 
 from cds_service.check.coverage import Coverage
 from cds_service.check.probes import Probe
-from cds_service.cli.printing import print_table, say
+from cds_service.terminal import print_table, say
 
 _MOST_LISTED = 25
 _STATUSES = ("computed", "range", "incomplete", "not-applicable")
@@ -61,6 +61,7 @@ def print_report(report: dict[str, Any]) -> None:
     for key, title in titles.items():
         if rows := report.get(key):
             listed = rows if key == "inputs" else rows[:_MOST_LISTED]
-            say(f"\n{title}" + f" (the first {len(listed)} of {len(rows)}; --json has all)" * (listed != rows), "bold")
+            cut_short = "" if listed == rows else f" (the first {len(listed)} of {len(rows)}; --json has all)"
+            say(f"\n{title}{cut_short}", "bold")
             print_table(list(rows[0]), [list(row.values()) for row in listed])
     say()

@@ -7,16 +7,16 @@ from itertools import islice
 from pathlib import Path
 
 from cds_service.cohort.pieces import Piece, blocks_of, pieces_of
-from cds_service.cohort.subjects import id_in
 from cds_service.ehr import searches
 from cds_service.ehr.http import Deadline, EhrError
 from cds_service.ehr.reader import RecordReader
 from cds_service.ehr.searches import Search
-from cds_service.ehr.server import FhirServer, is_fhir_id
+from cds_service.ehr.server import FhirServer
 from fhir_mappers.decoding import decode
-from fhir_mappers.episode import kind_of
+from fhir_mappers.episode import acute_conditions
 from fhir_mappers.record import Record
-from fhir_mappers.resources import ChartResource, Condition, Patient
+from fhir_mappers.references import id_in, is_fhir_id
+from fhir_mappers.resources import ChartResource, Patient
 from fhir_mappers.terminology import Terminology
 from models.errors import InputError
 
@@ -37,11 +37,7 @@ def _patient_of(resource: ChartResource) -> str | None:
 
 
 def _with_acute_code(record: Record, terminology: Terminology) -> Iterator[str]:
-    for condition in record.all(Condition).values():
-        if kind_of(terminology.names_in(terminology.conditions, condition.code)) and (
-            patient := _patient_of(condition)
-        ):
-            yield patient
+    return filter(None, map(_patient_of, acute_conditions(record, terminology)))
 
 
 def _first_distinct(ids: Iterable[str], count: int) -> list[str]:

@@ -135,7 +135,8 @@ def draft_mapping(unmapped: list[Unmapped]) -> str:
     ]
     for each in unmapped:
         if declared := each.guess:
-            lines += ["", f"# {quoted(each.name)}: {each.count} values" + f" in {quoted(each.unit)}" * bool(each.unit)]
+            unit = f" in {quoted(each.unit)}" if each.unit else ""
+            lines += ["", f"# {quoted(each.name)}: {each.count} values{unit}"]
             lines += ["[[observation]]", f"system = {quoted(each.system)}", f"code = {quoted(each.code)}"]
             lines.append(f'input = "{declared.name}"')
             if declared.kind != "number" and each.answers:

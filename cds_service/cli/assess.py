@@ -31,8 +31,8 @@ def assess(
     config: Config = None,
 ) -> None:
     """Assess one patient, from files or from a FHIR server."""
-    from cds_service.catalog import site_lineup
     from cds_service.settings import load_settings
+    from cds_service.site import site_lineup
     from fhir_mappers import assessment
 
     if bool(paths) == bool(fhir_base):
@@ -47,29 +47,29 @@ def assess(
     if as_json:
         print(json.dumps(assessed.to_json(), indent=2))
     else:
-        from cds_service.cli.printing import print_assessment
+        from cds_service.cli.assessment_text import print_assessment
 
         print_assessment(assessed, models, settings)
 
 
 def _from_files(paths: list[Path], patient: str | None, settings: "Settings") -> "Chart":
     from cds_service.files import patient_in, read_record
-    from cds_service.site import terminology_for
     from fhir_mappers.chart import Chart
 
     record = read_record(paths)
-    return Chart(record, patient_in(record, patient), terminology_for(settings), zone=settings.timezone)
+    return Chart(record, patient_in(record, patient), settings.terminology(), zone=settings.timezone)
 
 
 def _from_server(
     fhir_base: str, patient: str | None, as_of: str, models: list["Model"], settings: "Settings", now: float
 ) -> "Chart":
     from cds_service.ehr.charts import ChartReader, UnreadableChartError
+    from cds_service.ehr.connection import connect
     from cds_service.ehr.reader import RecordReader
-    from cds_service.ehr.server import is_fhir_id
-    from cds_service.site import connect, existing_database
+    from cds_service.site import existing_database
     from cds_service.store.entries import standing_entries
     from fhir_mappers.assessment import moment_of
+    from fhir_mappers.references import is_fhir_id
 
     patient_id = (patient or "").removeprefix("Patient/")
     if not is_fhir_id(patient_id):

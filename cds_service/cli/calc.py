@@ -13,7 +13,7 @@ def calc(
     config: Config = None,
 ) -> None:
     """Work out one model from typed values."""
-    from cds_service.catalog import find_model
+    from cds_service.cli.model_lookup import find_model
     from models import wording
     from models.evaluate import evaluate
     from models.typed_values import parse_values

@@ -50,9 +50,9 @@ def _upload(fhir_base: str) -> None:
     import json
 
     from cds_service.demo.patients import demo_patients
+    from cds_service.ehr.connection import connect
     from cds_service.ehr.http import EhrError
     from cds_service.settings import Settings
-    from cds_service.site import connect
 
     stories = demo_patients(time.time())
     entries = [

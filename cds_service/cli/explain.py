@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cds_service.cli.options import AsJson, Config
+from cds_service.cli.options import AsJson, Config, typed_date
 from models.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,21 +21,14 @@ def explain(
 ) -> None:
     """Show cards exactly as they were shown, with their inputs, model versions and feedback."""
     from cds_service.settings import load_settings
-    from cds_service.site import existing_database
+    from cds_service.site import required_database
     from cds_service.store.audit import feedback_on, shown_cards
-    from fhir_mappers import times
 
     if not (card or patient):
         raise InputError("Give a card's uuid, or --patient ID.")
     settings = load_settings(config)
-    day = times.parse(on, settings.timezone or UTC)
-    if on and (day is None or day.has_clock_time):
-        raise InputError(f"'{on}' is not a date. Write it as 2026-03-03.")
-    database = existing_database(settings)
-    if database is None:
-        raise InputError(
-            f"There is no database at {settings.database_file}. Give the service's settings with --config."
-        )
+    day = typed_date(on, settings.timezone or UTC)
+    database = required_database(settings)
     patient = patient and patient.removeprefix("Patient/")
     found = shown_cards(database, *((day.start, day.end) if day else ()), card_id=card, patient=patient, ehr=ehr)
     records = [_record(shown, feedback_on(database, [shown.card_id])) for shown in found]
@@ -72,7 +65,7 @@ def _record(shown: "Shown", feedback: list["Feedback"]) -> dict[str, Any]:
 
 
 def _print(records: list[dict[str, Any]]) -> None:
-    from cds_service.cli.printing import print_card, print_table, say
+    from cds_service.terminal import print_card, print_table, say
 
     if not records:
         say("No card is on record for that.")

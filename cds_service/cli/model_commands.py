@@ -22,9 +22,9 @@ def _list_by_default(context: typer.Context, as_json: AsJson = False, config: Co
 @app.command("list")
 def list_models(as_json: AsJson = False, config: Config = None) -> None:
     """Every model, and whether it is served."""
-    from cds_service.catalog import site_lineup
-    from cds_service.cli.printing import print_table
     from cds_service.settings import load_settings
+    from cds_service.site import site_lineup
+    from cds_service.terminal import print_table
     from models import wording
     from models.recipes import RECIPES
 
@@ -47,7 +47,7 @@ def list_models(as_json: AsJson = False, config: Config = None) -> None:
 @app.command()
 def show(model_name: ModelName, config: Config = None) -> None:
     """One model's population, inputs and source, as Markdown."""
-    from cds_service.catalog import find_model
+    from cds_service.cli.model_lookup import find_model
     from models.reference import reference_page
 
     print(reference_page(find_model(model_name, config)), end="")

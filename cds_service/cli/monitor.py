@@ -1,11 +1,11 @@
 import sys
-from datetime import UTC, tzinfo
+from datetime import UTC
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from cds_service.cli.options import Config, training_libraries
+from cds_service.cli.options import Config, training_libraries, typed_date
 from cds_service.cli.table_options import MappingPath, OutFolder
 from models.errors import InputError
 
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from cds_service.store.database import Database
-    from fhir_mappers.times import When
     from models.model import Model
 
 Day = Annotated[str | None, typer.Option(metavar="DATE", help="A day, month or year, included.")]
@@ -37,7 +36,7 @@ def monitor(
     """Report on the cards shown: their use, missing inputs, drift and calibration."""
     from cds_service.cohort.pseudonyms import pseudonyms
     from cds_service.settings import load_settings
-    from cds_service.site import existing_database
+    from cds_service.site import required_database
 
     with training_libraries():
         from cds_service.monitor.outcome_table import OutcomeTable
@@ -50,12 +49,10 @@ def monitor(
     protect_model(out)
     settings = load_settings(config)
     zone = settings.timezone or UTC
-    first, last = _day(since, zone), _day(until, zone)
+    first, last = typed_date(since, zone), typed_date(until, zone)
     if ehr and ehr not in (known := [each.key for each in settings.ehr]):
         raise InputError(f"There is no EHR '{ehr}' in the settings. They have: {', '.join(known) or 'none'}.")
-    database = existing_database(settings)
-    if database is None:
-        raise InputError(f"There is no database at {settings.database_file}. Give --config the service's settings.")
+    database = required_database(settings)
     tables = [OutcomeTable(path, mapping, model) for path in outcomes or ()]
     log = read_log(database, first.start if first else None, last.end if last else None, ehr, zone)
     if model and model not in (ran := sorted({model_id for model_id, _ in log.models})):
@@ -73,15 +70,6 @@ def monitor(
     print(*findings(reviewed), f"Wrote {out / REPORT}.", sep="\n")
 
 
-def _day(typed: str | None, zone: tzinfo) -> "When | None":
-    from fhir_mappers import times
-
-    when = times.parse(typed, zone)
-    if typed and when is None:
-        raise InputError(f"'{typed}' is not a date. Write it as 2026-03-02, 2026-03 or 2026.")
-    return when
-
-
 def _models(database: "Database", versions: "Iterable[tuple[str, str]]") -> "dict[tuple[str, str], Model]":
     """The database keeps every version that was ever active."""
     from cds_service.store.activations import stored_files
@@ -92,4 +80,9 @@ def _models(database: "Database", versions: "Iterable[tuple[str, str]]") -> "dic
     models = {(each.id, each.version): each for each in built_in}
     with database.reading() as connection:
         stored = {key: stored_files(connection, *key) for key in versions if key not in models}
-    return models | {key: model_from_files(files) for key, files in stored.items() if files}
+    for (model_id, version), files in stored.items():
+        try:
+            models[model_id, version] = model_from_files(files, f"Version {version} of {model_id}")
+        except InputError:
+            print(f"Version {version} of {model_id} cannot be loaded, so only its use is reported.", file=sys.stderr)
+    return models

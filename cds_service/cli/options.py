@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import tzinfo
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from models.errors import InputError
+
+if TYPE_CHECKING:
+    from fhir_mappers.times import When
 
 Config = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="Settings. [default: ./heartcard.toml]")]
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A model's id, or its folder.")]
@@ -27,3 +31,12 @@ def training_libraries() -> Iterator[None]:
         raise InputError(
             f'This command needs {error.name}. In heartcard\'s folder, run: pip install ".[train]"'
         ) from None
+
+
+def typed_date(typed: str | None, zone: tzinfo) -> "When | None":
+    from fhir_mappers import times
+
+    when = times.parse(typed, zone)
+    if typed and when is None:
+        raise InputError(f"'{typed}' is not a date. Write it as 2026-03-02, 2026-03 or 2026.")
+    return when

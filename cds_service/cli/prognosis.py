@@ -18,7 +18,7 @@ def prognosis(
     config: Config = None,
 ) -> None:
     """Split a cohort by a model's prediction, and compare the two groups' deaths and other events."""
-    from cds_service.catalog import find_model
+    from cds_service.cli.model_lookup import find_model
 
     with training_libraries():
         from models.reports.folder import REPORT, check_folder, protect_model, write_folder

@@ -19,7 +19,7 @@ def score(
     config: Config = None,
 ) -> None:
     """Add a model's risk to each row of a table."""
-    from cds_service.catalog import find_model
+    from cds_service.cli.model_lookup import find_model
 
     with training_libraries():
         from models.tables.reader import open_table

@@ -19,7 +19,7 @@ def validate(
     config: Config = None,
 ) -> None:
     """Test a model on your own patients."""
-    from cds_service.catalog import find_model
+    from cds_service.cli.model_lookup import find_model
 
     with training_libraries():
         from models.reports.folder import REPORT, check_folder, protect_model, write_folder

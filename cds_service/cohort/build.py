@@ -18,7 +18,8 @@ from cds_service.cohort.rows import Mapped, Person, map_bucket, steps_of
 from cds_service.cohort.spill import segments_of
 from cds_service.cohort.summary import Step, Summary
 from cds_service.cohort.workers import terminology_of, workers
-from fhir_mappers.facts import DeclaredEpisode, Entry, Gap
+from fhir_mappers.entered import Entered
+from fhir_mappers.facts import Gap
 from models.atomic import replacing
 from models.errors import InputError
 
@@ -35,7 +36,7 @@ class Order:
     layout: Layout
     key_of: Callable[[str], str]
     joined: Callable[[str], Sequence[Mapping[str, Any]]] | None = None
-    entered: Callable[[str], Sequence[Entry | DeclaredEpisode]] | None = None
+    entered: Callable[[str], Sequence[Entered]] | None = None
     incomplete: list[str] = field(default_factory=list)
     work: Path | None = None
     scheduler: str | None = None
@@ -100,13 +101,13 @@ def _write(order: Order, pieces: list[Piece], gathered: Gathered, mapped: list[M
     with replacing(summary_path(order.out)) as summary_file:
         write_table(order.out, _frames(layout, (part.file for part in mapped), counts))
         rows, errors = counts[" rows"], scanned.others["error"]
+        reported = [f"the server reported an error or withheld data ({errors:,}×)"] if errors else []
         summary = Summary(
             as_of=layout.moment,
             recipe=layout.recipe_id,
             resources=_resources_in(gathered),
             bad_lines=scanned.bad_count + sum(part.bad_count for part in mapped),
-            incomplete=order.incomplete
-            + [f"the server reported an error or withheld data ({errors:,}×)"] * bool(errors),
+            incomplete=order.incomplete + reported,
             without_patient=scanned.others["no patient"],
             flow=list(_flow(layout, gathered, mapped, rows)),
             rows=rows,
@@ -165,5 +166,5 @@ def _located(bad_lines: list[BadLine], pieces: list[Piece], lines: Mapping[int, 
             earlier -= 1
             line += lines[earlier]
         name = path.relative_to(source.absolute()) if source.is_dir() else path.name
-        located.append(f"{name}{f' line {line}' * pieces[number].by_line}: {reason}.")
+        located.append(f"{name} line {line}: {reason}." if pieces[number].by_line else f"{name}: {reason}.")
     return located

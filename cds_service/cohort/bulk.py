@@ -17,7 +17,7 @@ from cds_service.cohort.bulk_http import BulkHttp
 from cds_service.cohort.download import Download
 from cds_service.cohort.medications import add_medications
 from cds_service.cohort.pieces import lines_of
-from cds_service.ehr.http import EhrError, Reply, refusal
+from cds_service.ehr.http import BUSY, EhrError, Reply, refusal
 from cds_service.ehr.oauth import CHART_READS
 from cds_service.ehr.server import FHIR_JSON
 from fhir_mappers import times
@@ -30,7 +30,6 @@ from models.errors import InputError
 # HAPI otherwise hands out an earlier export again.
 _KICK_OFF = {"Accept": FHIR_JSON, "Prefer": "respond-async", "Cache-Control": "no-cache"}
 _NO_EXPORT = (200, 400, 404, 405, 422, 501)
-_BUSY = (429, 502, 503, 504)
 _LAPSED = (400, 401, 403, 404, 410)
 _MOST_FAILURES, _SIDE_BY_SIDE = 5, 4
 _GZIP = b"\x1f\x8b"
@@ -77,7 +76,7 @@ class BulkExport(NamedTuple):
                 url = whole  # _type is optional for a server
             elif reply.status in _NO_EXPORT:
                 return False
-            elif reply.status in _BUSY:
+            elif reply.status in BUSY:
                 self.tell("The server is busy, perhaps with another export. Waiting.")
                 self.http.pause(tries + 2, reply.retry_after)
             else:
@@ -118,7 +117,7 @@ class BulkExport(NamedTuple):
                 return _manifest_in(reply)
             if reply.status in (401, 403):
                 raise refusal(reply.status)
-            if reply.status not in (202, *_BUSY) and not _says_try_again(reply):
+            if reply.status not in (202, *BUSY) and not _says_try_again(reply):
                 self.download.clear()
                 what = "no longer has the export" if reply.status in (404, 410) else "gave up on the export"
                 raise EhrError(f"the EHR {what} (HTTP {reply.status})")
@@ -172,14 +171,14 @@ class BulkExport(NamedTuple):
                         asked = reply.retry_after
                         raise refusal(reply.status)
                     first = next(chunks, b"")
-                    path = self.download.folder / f"{name}.ndjson{'.gz' * first.startswith(_GZIP)}"
+                    path = self.download.folder / (name + (".ndjson.gz" if first.startswith(_GZIP) else ".ndjson"))
                     with replacing(path) as temporary, temporary.open("wb") as file:
                         file.write(first)
                         file.writelines(chunks)
                 return path
             except EhrError as error:
                 tries += 1
-                if tries >= _MOST_FAILURES or not (error.transient or error.status in (500, *_BUSY)):
+                if tries >= _MOST_FAILURES or not (error.transient or error.status in (500, *BUSY)):
                     raise
             self.http.pause(tries - 1, asked)
 

@@ -4,13 +4,11 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from urllib.parse import urljoin
 
 from cds_service import urls
-from cds_service.ehr.http import EhrError, Reply, opened
+from cds_service.ehr.http import REDIRECTS, EhrError, Reply, opened, resolve, whole
 from cds_service.ehr.server import FhirServer
 
-_REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REQUESTS = 8
 _LARGEST_MANIFEST = 2**26
 LONGEST_BACKOFF = 60
@@ -31,8 +29,8 @@ class BulkHttp:
             token = server.credentials.token(server.deadline, refused) if with_token else None
             sent = {**headers, **({"Authorization": f"Bearer {token}"} if token else {})}
             with opened(method, url, server.deadline, headers=sent) as (reply, chunks):
-                if reply.status in _REDIRECTS and method == "GET" and "Location" in reply.headers:
-                    earlier, url = url, self.resolve(reply.headers["Location"], url)
+                if reply.status in REDIRECTS and method == "GET" and "Location" in reply.headers:
+                    earlier, url = url, resolve(url, reply.headers["Location"])
                     with_token &= urls.origin(url) == urls.origin(earlier)
                 elif reply.status == 401 and token and not refused:
                     refused = token
@@ -42,19 +40,11 @@ class BulkHttp:
         raise EhrError("the EHR redirected too often")
 
     def send(self, method: str, url: str, headers: Mapping[str, str]) -> Reply:
-        content = bytearray()
         with self.stream(method, url, headers) as (reply, chunks):
-            for chunk in chunks:
-                content += chunk
-                if len(content) > _LARGEST_MANIFEST:
-                    raise EhrError("the EHR's answer was larger than the limit")
-        return reply._replace(content=bytes(content))
+            return whole(reply, chunks, _LARGEST_MANIFEST)
 
-    def resolve(self, link: str, against: str | None = None) -> str:
-        try:
-            return urljoin(against or f"{self.server.base}/", link)
-        except ValueError:
-            raise EhrError("the EHR sent a link that cannot be read") from None
+    def resolve(self, link: str) -> str:
+        return resolve(f"{self.server.base}/", link)
 
     def pause(self, tries: int, asked: float | None = None) -> None:
         """For as long as the server asks, or else twice as long as the time before."""

@@ -9,10 +9,10 @@ from cds_service.cohort.bulk import BulkExport
 from cds_service.cohort.bulk_http import BulkHttp
 from cds_service.cohort.download import Download
 from cds_service.cohort.search import PagedSearch
+from cds_service.ehr.connection import connect
 from cds_service.ehr.http import EhrError
-from cds_service.ehr.server import is_fhir_id
 from cds_service.settings import Settings
-from cds_service.site import connect
+from fhir_mappers.references import is_fhir_id
 from models.errors import InputError
 
 

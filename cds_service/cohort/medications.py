@@ -8,10 +8,10 @@ import msgspec
 
 from cds_service.cohort.download import Download
 from cds_service.cohort.pieces import lines_of
-from cds_service.cohort.subjects import id_in
 from cds_service.ehr.http import EhrError
-from cds_service.ehr.server import FhirServer, is_fhir_id
+from cds_service.ehr.server import FhirServer
 from fhir_mappers.decoding import decode
+from fhir_mappers.references import id_in, is_fhir_id
 from fhir_mappers.resources import Medication, MedicationRequest
 from models.atomic import replacing
 from models.errors import InputError

@@ -19,8 +19,9 @@ from fhir_mappers import times
 from fhir_mappers.assessment import named_moment
 from fhir_mappers.chart import Chart
 from fhir_mappers.decoding import Decoded, Malformed, decode
+from fhir_mappers.entered import Entered
 from fhir_mappers.episode import Episode, find_episodes
-from fhir_mappers.facts import DeclaredEpisode, Entry, Gap
+from fhir_mappers.facts import Gap
 from fhir_mappers.inputs_as_of import InputsAsOf
 from fhir_mappers.outcomes import Outcomes, Registered
 from fhir_mappers.record import Record
@@ -39,7 +40,7 @@ class Person(NamedTuple):
     id: str
     key: str
     gaps: Sequence[Gap] = ()
-    entered: Sequence[Entry | DeclaredEpisode] = ()
+    entered: Sequence[Entered] = ()
     joined: Sequence[Mapping[str, Any]] = ()  # their rows of a joined table, less blank cells
 
 

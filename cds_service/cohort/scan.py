@@ -18,7 +18,6 @@ from cds_service.cohort.subjects import (
     ABOUT_A_PATIENT,
     Plain,
     Tag,
-    id_in,
     identifier_keys,
     is_identifier,
     patient_key,
@@ -29,7 +28,8 @@ from cds_service.cohort.subjects import (
 from fhir_mappers.decoding import Malformed, decode
 from fhir_mappers.episode import kind_of
 from fhir_mappers.record import Record
-from fhir_mappers.resources import Bundle, Concept, Condition, Element, Link, OperationOutcome, Patient
+from fhir_mappers.references import id_in
+from fhir_mappers.resources import Bundle, Concept, Condition, Element, Link, OperationOutcome, Patient, id_from
 from fhir_mappers.search_outcomes import gap_from
 from fhir_mappers.terminology import Terminology
 from models.errors import InputError
@@ -239,9 +239,8 @@ def _names_a_syndrome(code: bytes, terminology: Terminology) -> bool:
 
 
 def _id_of(raw: bytes, full_url: str | None) -> str:
-    """As a Record names it: a resource in a transaction may have only its fullUrl."""
     try:
         own = read_name(raw).id
     except _UNREADABLE:
         own = None
-    return str(own) if own else (full_url or "").replace(":", "/").rpartition("/")[2]
+    return str(own) if own else id_from(full_url or "")

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import msgspec
 
 from cds_service.cohort.download import Download
-from cds_service.cohort.subjects import id_in
 from cds_service.ehr import searches
 from cds_service.ehr.http import Deadline, EhrError, refusal
 from cds_service.ehr.reader import RecordReader
-from cds_service.ehr.server import FhirServer, is_fhir_id
-from fhir_mappers.episode import kind_of
+from cds_service.ehr.server import FhirServer
+from fhir_mappers.episode import acute_conditions
 from fhir_mappers.record import Record
-from fhir_mappers.resources import Condition, Element, MedicationRequest, Patient, Reference
+from fhir_mappers.references import id_in, is_fhir_id
+from fhir_mappers.resources import Element, MedicationRequest, Patient, Reference
 from fhir_mappers.search_outcomes import gap_from
 from fhir_mappers.terminology import Terminology
 from models.atomic import replacing
@@ -77,20 +77,17 @@ class PagedSearch(NamedTuple):
                 record = Record()
                 if gap := gap_from("Condition", record.add(page)):
                     self.download.save(incomplete=[f"when asked for every Condition, {gap.reason}"])
-                yield from (id_in(each.subject.reference) or "" for each in self._acute(record) if each.subject)
+                acute = acute_conditions(record, self.terminology)
+                yield from (id_in(each.subject.reference) or "" for each in acute if each.subject)
         except EhrError as error:
             if error.status in (400, 403):
                 raise EhrError("the EHR does not search across patients, so name them with --group") from None
             raise
 
-    def _acute(self, record: Record) -> list[Condition]:
-        names_in, lists = self.terminology.names_in, self.terminology.conditions
-        return [each for each in record.all(Condition).values() if kind_of(names_in(lists, each.code))]
-
     def _read(self, patient: str) -> Record:
         reader = RecordReader(patient, replace(self.server, deadline=Deadline(_SECONDS_A_PATIENT)))
         reader.read([searches.PATIENT, searches.CONDITIONS])
-        if self._acute(reader.record):
+        if acute_conditions(reader.record, self.terminology):
             codes = searches.every_observation(self.terminology).filters.removeprefix("&code=").split(",")
             lists = (",".join(codes[at : at + _CODES_A_SEARCH]) for at in range(0, len(codes), _CODES_A_SEARCH))
             observations = [searches.Search("Observation", "observations", f"&code={some}") for some in lists]

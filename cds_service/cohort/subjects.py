@@ -3,19 +3,15 @@
 This only sorts resources by patient. Whether one counts is for the chart to say, as it does in the service.
 """
 
-import re
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from typing import Any, Literal, get_args
-from urllib.parse import unquote
 
 import msgspec
 
-from fhir_mappers import references
+from fhir_mappers.references import id_in, identifier_in
 from fhir_mappers.resources import ChartResource, Element, Identifier, Reference
 
 ABOUT_A_PATIENT = frozenset(kind.__name__ for kind in get_args(ChartResource)) - {"Patient", "Medication"}
-_CONDITIONAL = re.compile(r"Patient\?identifier=(?:(?P<system>.*)\|)?(?P<value>.+)")
 _IDENTIFIER = "\0"  # starts the key of an identifier, as no id can
 
 
@@ -51,23 +47,11 @@ read_plain = msgspec.json.Decoder(Plain).decode
 read_name = msgspec.json.Decoder(Named).decode
 
 
-@lru_cache(maxsize=2**15)
-def id_in(reference: str, resource_type: str = "Patient") -> str | None:
-    text = reference.strip()
-    kind, _, rest = text.partition("/")
-    if kind == resource_type and rest.replace("-", "").isalnum():
-        return rest  # the usual form, without the pattern's cost
-    if parts := references.split(text):
-        return parts[2] if parts[1] == resource_type else None
-    return text.removeprefix("urn:uuid:") if text.startswith("urn:uuid:") else None
-
-
 def patient_key(subject: Reference, full_urls: Mapping[str, str]) -> str | None:
     """An id or, for a reference by identifier, that identifier's key."""
     if patient_id := id_in(full_urls.get(subject.reference, subject.reference)):
         return patient_id
-    conditional = _CONDITIONAL.fullmatch(unquote(subject.reference.strip()))
-    identifier = Identifier(conditional["system"] or "", conditional["value"]) if conditional else subject.identifier
+    identifier = identifier_in(subject)
     return next(iter(identifier_keys([identifier] if identifier else [])), None)
 
 

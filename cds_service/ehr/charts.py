@@ -6,8 +6,8 @@ from datetime import tzinfo
 from cds_service.ehr import searches
 from cds_service.ehr.reader import RecordReader
 from fhir_mappers.chart import Chart
+from fhir_mappers.entered import Entered
 from fhir_mappers.episode import Episode, find_episodes, kind_of
-from fhir_mappers.facts import DeclaredEpisode, Entry
 from fhir_mappers.resources import MedicationRequest, Patient
 from fhir_mappers.terminology import Terminology
 from models.model import Need
@@ -22,12 +22,12 @@ class ChartReader:
         self,
         reader: RecordReader,
         terminology: Terminology,
-        entered: Sequence[Entry | DeclaredEpisode] = (),
+        entered: Sequence[Entered] = (),
         zone: tzinfo | None = None,
         *,
         reads_orders: bool = True,
     ) -> None:
-        self._orders = [searches.ORDERS] * reads_orders  # only a card's advice looks at them
+        self._orders = [searches.ORDERS] if reads_orders else []  # only a card's advice looks at them
         self._reader, self._terminology, self._entered, self._zone = reader, terminology, entered, zone
 
     def _chart(self) -> Chart:

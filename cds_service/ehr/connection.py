@@ -1,7 +1,10 @@
 """One configured EHR, with what is kept for it between calls."""
 
+import os
 import time
 from functools import cached_property
+
+from pydantic import ValidationError
 
 from cds_service.ehr.http import Deadline, EhrError, WaitingRoom
 from cds_service.ehr.key_set import KeySet
@@ -9,8 +12,9 @@ from cds_service.ehr.oauth import AuthServer, BackendCredentials, discover
 from cds_service.ehr.server import Credentials, FhirServer, FixedToken
 from cds_service.keys import load_keys
 from cds_service.settings import EhrSettings, Settings
-from cds_service.site import terminology_for
+from models.errors import InputError
 
+TOKEN_VARIABLE = "HEARTCARD_FHIR_TOKEN"
 _DISCOVERY_SECONDS = 300
 
 
@@ -23,7 +27,7 @@ class Ehr:
     def __init__(self, own: EhrSettings, settings: Settings) -> None:
         self.settings, self._site = own, settings
         self.key = own.key
-        self.terminology = terminology_for(settings, own)
+        self.terminology = settings.terminology(own)
         source = own.jwks_file or own.jwks_url
         self.signing_keys = KeySet(source) if source else None
         self.waiting_room = WaitingRoom(settings.limits.waiting_calls)
@@ -50,3 +54,13 @@ class Ehr:
         neighbours = [other.fhir_base for other in self._site.ehr if other is not self.settings]
         credentials = credentials or self.own_credentials
         return FhirServer(self.settings.fhir_base, credentials, Deadline(seconds), self._site.limits, neighbours)
+
+
+def connect(settings: Settings, fhir_base: str, seconds: float) -> tuple[Ehr, FhirServer]:
+    """The server named on a command line: signed in to if it is a configured EHR, else taken as open."""
+    try:
+        ehr = Ehr(settings.ehr_at(fhir_base) or EhrSettings(fhir_base=fhir_base, open=True), settings)
+    except ValidationError:
+        raise InputError("--fhir-base must be an https address (plain http is for loopback only).") from None
+    token = os.environ.get(TOKEN_VARIABLE)
+    return ehr, ehr.server(seconds, FixedToken(token) if token else None)

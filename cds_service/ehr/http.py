@@ -8,10 +8,14 @@ from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
 from http.cookiejar import DefaultCookiePolicy
 from typing import Any, NamedTuple
+from urllib.parse import urljoin
 
 import requests
 import urllib3
 from requests.adapters import HTTPAdapter
+
+REDIRECTS = (301, 302, 303, 307, 308)
+BUSY = (429, 502, 503, 504)
 
 _CHUNK = 2**18
 _SMALL = 2**20
@@ -118,13 +122,24 @@ def opened(method: str, url: str, deadline: Deadline, **options: Any) -> Iterato
 
 def send(method: str, url: str, deadline: Deadline, max_bytes: float = _SMALL, **options: Any) -> Reply:
     """`options` are those of requests: headers, data, auth."""
-    content = bytearray()
     with opened(method, url, deadline, **options) as (reply, chunks):
-        for chunk in chunks:
-            content += chunk
-            if len(content) > max_bytes:
-                raise EhrError("the EHR's answer was larger than the limit")
+        return whole(reply, chunks, max_bytes)
+
+
+def whole(reply: Reply, chunks: Iterator[bytes], max_bytes: float) -> Reply:
+    content = bytearray()
+    for chunk in chunks:
+        content += chunk
+        if len(content) > max_bytes:
+            raise EhrError("the EHR's answer was larger than the limit")
     return reply._replace(content=bytes(content))
+
+
+def resolve(base: str, link: str) -> str:
+    try:
+        return urljoin(base, link)
+    except ValueError:
+        raise EhrError("the EHR sent a link that cannot be read") from None
 
 
 def get_json(url: str, deadline: Deadline, max_bytes: float = _SMALL) -> dict[str, Any]:

@@ -9,10 +9,10 @@ from cds_service.ehr import searches
 from cds_service.ehr.http import EhrError, WaitingRoom, timed_out
 from cds_service.ehr.prefetch import Prefetch, Prefetched
 from cds_service.ehr.searches import Search
-from cds_service.ehr.server import FhirServer, is_fhir_id
+from cds_service.ehr.server import FhirServer
 from fhir_mappers.facts import Gap
 from fhir_mappers.record import Record
-from fhir_mappers.references import References
+from fhir_mappers.references import References, is_fhir_id
 from fhir_mappers.resources import Bundle, Medication, MedicationRequest, OperationOutcome, Patient
 from fhir_mappers.search_outcomes import gap_from, is_transient
 

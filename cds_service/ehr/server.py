@@ -1,28 +1,19 @@
 """One FHIR server, for the length of one call. The token goes to it and nowhere else."""
 
-import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
-from urllib.parse import urljoin
 
 from cds_service import urls
-from cds_service.ehr.http import Deadline, EhrError, Reply, refusal, send
+from cds_service.ehr.http import BUSY, REDIRECTS, Deadline, EhrError, Reply, refusal, resolve, send
 from cds_service.settings import Limits
 from fhir_mappers.decoding import Decoded, decode_page
 from fhir_mappers.resources import Bundle
 from models.errors import InputError
 
 FHIR_JSON = "application/fhir+json"
-_ID = re.compile(r"(?!\.\.?$)[A-Za-z0-9.-]{1,512}")  # Epic's ids pass FHIR's 64 characters
-_REDIRECTS = (301, 302, 303, 307, 308)
-_TRY_AGAIN = (429, 502, 503, 504)
 _RETRIES, _MOST_REQUESTS = 2, 8
-
-
-def is_fhir_id(text: str) -> bool:
-    return _ID.fullmatch(text) is not None
 
 
 class Credentials(Protocol):
@@ -54,7 +45,7 @@ class FhirServer:
         self, method: str, url: str, headers: Mapping[str, str] | None = None, body: bytes | None = None
     ) -> Reply:
         """`url` is absolute or relative to the base. Only a GET is repeated or redirected."""
-        url = url if "://" in url.partition("?")[0] else f"{self.base}/{url}"
+        url = self._absolute(url)
         token, retries, renewed = self.credentials.token(self.deadline), 0, False
         for _ in range(_MOST_REQUESTS):
             if not self.owns(url):
@@ -67,15 +58,18 @@ class FhirServer:
                     raise
                 retries += 1
                 continue
-            if reply.status in _REDIRECTS and method == "GET" and "Location" in reply.headers:
-                url = _resolve(url, reply.headers["Location"])
+            if reply.status in REDIRECTS and method == "GET" and "Location" in reply.headers:
+                url = resolve(url, reply.headers["Location"])
             elif reply.status == 401 and not renewed and (new := self.credentials.token(self.deadline, token)) != token:
                 token, renewed = new, True
-            elif reply.status in _TRY_AGAIN and may_retry and self._waited(reply.retry_after or 0.1 * 2**retries):
+            elif reply.status in BUSY and may_retry and self._waited(reply.retry_after or 0.1 * 2**retries):
                 retries += 1
             else:
                 return reply
         raise EhrError("the EHR redirected too often")
+
+    def _absolute(self, url: str) -> str:
+        return url if "://" in url.partition("?")[0] else f"{self.base}/{url}"
 
     def _send(self, method: str, url: str, token: str | None, headers: Mapping[str, str], body: bytes | None) -> Reply:
         sent = {"Accept": FHIR_JSON, "Cache-Control": "no-cache", **headers}  # HAPI reuses a search for 60 s
@@ -116,12 +110,5 @@ class FhirServer:
     def next_page(self, page: Bundle, url: str) -> str | None:
         link = page.link_to("next")
         if link and link.startswith("?"):
-            return (url if "://" in url.partition("?")[0] else f"{self.base}/{url}").partition("?")[0] + link
-        return link and _resolve(f"{self.base}/", link)
-
-
-def _resolve(base: str, link: str) -> str:
-    try:
-        return urljoin(base, link)
-    except ValueError:
-        raise EhrError("the EHR sent a link that cannot be read") from None
+            return self._absolute(url).partition("?")[0] + link
+        return link and resolve(f"{self.base}/", link)

@@ -16,12 +16,12 @@ from cds_service.ehr.server import FhirServer, FixedToken
 from cds_service.hooks.messages import Call
 from cds_service.hooks.triggers import trigger_of
 from cds_service.service import Service
-from cds_service.smart.identity import is_clinician
 from cds_service.store.audit import Shown, record_unless_overridden
 from cds_service.store.entries import standing_entries
 from cds_service.telemetry import count_failed_search
 from fhir_mappers.assessment import apply_model
 from fhir_mappers.episode import find_episodes
+from fhir_mappers.references import is_clinician
 from fhir_mappers.stays import LONGEST_OPEN_STAY
 from models.model import Model
 

@@ -43,7 +43,7 @@ def _typical(each: InputReview) -> tuple[str, str]:
         now = declared.show(float(np.median(each.values))) if len(each.values) else "–"
         return now, declared.show(training.deciles[4]) if training and training.deciles else "–"
     first, second, *higher = declared.levels
-    words = declared.show(second) + " or more" * bool(higher)
+    words = declared.show(second) + (" or more" if higher else "")
     now = f"{share(float(np.mean(each.values != first)))} {words}" if len(each.values) else "–"
     return now, f"{share(1 - training.shares[f'{first:g}'])} {words}" if training and training.shares else "–"
 
@@ -51,18 +51,20 @@ def _typical(each: InputReview) -> tuple[str, str]:
 def _inputs_table(review: Review) -> Markup:
     header = ["Input", "Missing on cards", "Missing in the end", "Entered by hand", "Typical"]
     has_training, rows = isinstance(review.model, FittedModel), []
+    if has_training:
+        header += ["Typical in training", "Missing in training", "Shift, points", "Drift"]
     for each in review.inputs:
         now, then = _typical(each)
         row = [each.declared.label, share(each.missing_on_cards), share(each.missing_in_episodes)]
         row += [f"{each.entered_on_cards:,}", now]
         trained = [then, share(each.training.missing if each.training else None), *_verdict(each.drift)]
-        rows.append(row + trained * has_training)
+        rows.append(row + trained if has_training else row)
     if isinstance(review.model, FittedModel) and review.risks_by_period:
         median = float(np.median(np.concatenate(list(review.risks_by_period.values()))))
         deciles = review.model.document.training.risk_deciles
         then = percent(deciles[4]) if deciles else "–"
         rows.append(["Risk", "", "", "", percent(median), then, "", *_verdict(review.risk_drift)])
-    return table(header + ["Typical in training", "Missing in training", "Shift, points", "Drift"] * has_training, rows)
+    return table(header, rows)
 
 
 def _row(label: str, each: Calibration) -> list[str]:

@@ -44,7 +44,8 @@ _METHOD = (
 def findings(reviews: Sequence[Review]) -> Iterator[str]:
     for review in reviews:
         drifted = [wording.label(each.declared) for each in review.inputs if each.drift and each.drift.drifted]
-        drifted += ["the predicted risk"] * bool(review.risk_drift and review.risk_drift.drifted)
+        if review.risk_drift and review.risk_drift.drifted:
+            drifted.append("the predicted risk")
         if drifted:
             yield f"{review.name}: drift from the training cohort in {listed(drifted)}."
         scarcer = [

@@ -53,10 +53,9 @@ class Review:
 
     @property
     def name(self) -> str:
-        title = self.model.title if self.model else self.model_id
-        is_fitted = self.model is None or self.model.provenance != "published"
-        simulated = ", simulated" * bool(self.model and self.model.provenance == "simulated")
-        return f"{title} ({self.version}{simulated}{', in shadow' * (not self.log.shown)})" if is_fitted else title
+        title, provenance = (self.model.title, self.model.provenance) if self.model else (self.model_id, None)
+        remarks = {self.version: True, "simulated": provenance == "simulated", "in shadow": not self.log.shown}
+        return title if provenance == "published" else f"{title} ({', '.join(filter(remarks.get, remarks))})"
 
     @property
     def statuses(self) -> Counter[str]:

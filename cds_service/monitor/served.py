@@ -11,7 +11,7 @@ import msgspec
 from cds_service.monitor.usage import Usage
 from cds_service.store.audit import Feedback, Shown, feedback_on, shown_cards
 from cds_service.store.database import Database
-from fhir_mappers.times import DAY
+from fhir_mappers.entered import is_same_episode
 
 _CARDS_A_QUERY = 500
 
@@ -102,9 +102,8 @@ class Log:
         self.unavailable.update({each.search for each in assessment.unavailable})
         if shown.episode_start is None:
             return
-        # An episode's start can move by some hours, as when its emergency Encounter is linked later.
         own = self.episodes[shown.ehr, shown.patient]
-        episode = next((key for key in own if abs(key.start - shown.episode_start) <= DAY), None)
+        episode = next((key for key in own if is_same_episode(key.start, shown.episode_start)), None)
         if episode is None:
             own.append(episode := EpisodeKey(shown.ehr, shown.patient, shown.episode_start))
         for results, in_shadow in ((assessment.results, False), (assessment.shadow_results, True)):

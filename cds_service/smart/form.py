@@ -5,8 +5,8 @@ from datetime import datetime, tzinfo
 from typing import NamedTuple
 
 from cds_service.smart.snapshot import Snapshot
+from fhir_mappers.entered import DeclaredEpisode, Entered, Entry, is_same_episode
 from fhir_mappers.episode import Episode
-from fhir_mappers.facts import DeclaredEpisode, Entry
 from fhir_mappers.inputs_as_of import changes_in_a_stay
 from fhir_mappers.times import DAY, MINUTE
 from models.errors import InputError
@@ -42,7 +42,7 @@ class Draft(NamedTuple):
     errors: dict[str, str]
 
     @property
-    def entered(self) -> set[Entry | DeclaredEpisode]:
+    def entered(self) -> set[Entered]:
         return {*self.declared, *self.entries}
 
 
@@ -76,7 +76,7 @@ def with_declaration(form: Form, snapshot: Snapshot, zone: tzinfo, user: str, no
 
 
 def saved_entry(entries: Iterable[Entry], name: str, need: Need, episode: Episode) -> Entry | None:
-    own = (e for e in entries if e.name == need.name and abs(e.episode_start - episode.start.start) <= DAY)
+    own = (e for e in entries if e.name == need.name and is_same_episode(e.episode_start, episode.start.start))
     return next((entry for entry in own if field_name(need.input, entry.window) == name), None)
 
 

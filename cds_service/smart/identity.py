@@ -12,13 +12,7 @@ from cds_service.ehr.key_set import CLOCK_SKEW, SIGNATURES, parse_key_set
 from cds_service.ehr.oauth import AuthServer
 from cds_service.settings import EhrSettings
 from cds_service.smart.problems import AppError
-
-_NOT_CLINICIANS = ("Patient", "RelatedPerson")
-
-
-def is_clinician(user: str) -> bool:
-    """A risk of death is for a clinician to tell."""
-    return user.split("/")[-2:][0] not in _NOT_CLINICIANS
+from fhir_mappers.references import is_clinician
 
 
 def user_of(id_token: str, ehr: EhrSettings, server: AuthServer, deadline: Deadline) -> str:

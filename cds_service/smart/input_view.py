@@ -56,13 +56,7 @@ def _row(name: str, need: Need, workspace: Workspace, known: InputsAsOf) -> Row:
     unit = form.get(f"unit.{name}", "")
     unit = unit if unit in declared.accepted_units else display.unit(declared, charted)
     entry = saved_entry(workspace.draft.entries, name, need, known.history.episode) if workspace.draft.entries else None
-    typed = (
-        form.get(name, "")
-        if name in workspace.draft.errors
-        else typed_form(declared, entry.value, unit)
-        if entry
-        else ""
-    )
+    typed = typed_form(declared, entry.value, unit) if entry else ""
 
     if fact is None:
         unusable = (each.reason for each in known.measurements.passed_over.values() if each.about is declared)
@@ -70,10 +64,10 @@ def _row(name: str, need: Need, workspace: Workspace, known: InputsAsOf) -> Row:
     else:
         origin = [_BASES.get(fact.basis, ""), fact.note, display.time(fact.time)]
     if fact and fact.basis == "entered":
-        origin += ["not saved"] * (entry is not None and entry not in workspace.snapshot.entries)
+        origin += ["not saved"] if entry and entry not in workspace.snapshot.entries else []
         origin += [f"chart: {declared.show(charted.value, unit)}"] if charted and charted.basis != "entered" else []
     elif fact:
-        origin += [", ".join(fact.sources), "newer than the entry" * (entry is not None)]
+        origin += [", ".join(fact.sources), "newer than the entry" if entry else ""]
     return Row(
         name=name,
         label=declared.label + (f", {wording.WINDOWS[need.window]}" if changes_in_a_stay(declared) else ""),
@@ -81,7 +75,7 @@ def _row(name: str, need: Need, workspace: Workspace, known: InputsAsOf) -> Row:
         origin=" · ".join(filter(None, origin)),
         state="missing" if fact is None else "entered" if fact.basis == "entered" else "charted",
         error=workspace.draft.errors.get(name, ""),
-        typed=typed,
+        typed=form.get(name, "") if name in workspace.draft.errors else typed,
         options=[(typed_form(declared, level, None), declared.show(level)) for level in declared.levels],
         unit=unit,
         units=[(each, units.shown(each)) for each in _offered_units(declared, unit)],

@@ -19,6 +19,7 @@ TOPICS = {
     Topic.OTHER: "Other scores",
 }
 _TOPIC_OF_CARD = {"bleeding": Topic.BLEEDING, "kidney": Topic.KIDNEY, "discharge": Topic.LONG_TERM_RISK}
+_MARKS = {"entered": " (entered)"}
 _MOST_BARS = 8
 
 
@@ -116,7 +117,7 @@ def note_text(workspace: Workspace) -> str:
         or (finding.model.topic not in past and (finding.result.exact or finding.result.band))
     ]
     values = {
-        f"{wording.label(need.input)} {display.value(need.input, fact)}{' (entered)' * (fact.basis == 'entered')}": None
+        f"{wording.label(need.input)} {display.value(need.input, fact)}{_MARKS.get(fact.basis, '')}": None
         for finding in shown[:1]
         for need in finding.model.needs
         if (fact := finding.facts.get(need.name))

@@ -13,12 +13,11 @@ from cds_service.smart.launch import Session
 from cds_service.smart.workspace import Workspace
 from cds_service.store import chart_writes
 from cds_service.store.database import Database
-from cds_service.store.entries import Entered, save_entries, withdrawn_entries
+from cds_service.store.entries import save_entries, withdrawn_entries
 from fhir_mappers import references, writing
 from fhir_mappers.assessment import Finding
+from fhir_mappers.entered import Entered, Entry, is_same_episode
 from fhir_mappers.episode import Episode
-from fhir_mappers.facts import Entry
-from fhir_mappers.times import DAY
 from models import inputs
 
 _FROM_THE_PATIENT = (inputs.AGE.name, inputs.SEX.name)  # these are corrected in the EHR's registration
@@ -65,7 +64,7 @@ class ChartWriter:
             self._create(writing.risk_assessment(lead, session.patient_id, episode, identifier, **options))
 
     def _is_for_the_chart(self, entry: Entry) -> bool:
-        of_episode = abs(entry.episode_start - self._episode.start.start) <= DAY
+        of_episode = is_same_episode(entry.episode_start, self._episode.start.start)
         return of_episode and entry.name in inputs.INPUTS and entry.name not in _FROM_THE_PATIENT
 
     def _observation(self, entry: Entry) -> dict[str, Any]:
@@ -115,4 +114,5 @@ class ChartWriter:
         return reply.headers.get("Location") or reply.headers.get("Content-Location") or ""
 
     def _note(self, problem: str) -> None:
-        self.problems += [problem] * (problem not in self.problems)
+        if problem not in self.problems:
+            self.problems.append(problem)

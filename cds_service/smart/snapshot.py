@@ -9,12 +9,12 @@ from cds_service.ehr.charts import ChartReader
 from cds_service.ehr.connection import Ehr
 from cds_service.ehr.reader import RecordReader
 from cds_service.ehr.server import FhirServer
-from cds_service.store.entries import Entered
 from fhir_mappers import times
 from fhir_mappers.chart import Chart
 from fhir_mappers.decoding import Malformed
+from fhir_mappers.entered import DeclaredEpisode, Entered, Entry
 from fhir_mappers.episode import Episode, find_episodes
-from fhir_mappers.facts import DeclaredEpisode, Entry, Gap
+from fhir_mappers.facts import Gap
 from fhir_mappers.record import Record
 from fhir_mappers.resources import ChartResource, source_of
 from fhir_mappers.terminology.observed import OBSERVABLE

@@ -8,7 +8,7 @@ import sqlalchemy as sql
 from cds_service.advice.advice import UNREAD
 from cds_service.store.database import Database
 from cds_service.store.tables import assessments, feedback, overrides
-from fhir_mappers.times import DAY
+from fhir_mappers.entered import is_same_episode
 
 
 class Shown(NamedTuple):
@@ -36,7 +36,8 @@ class Feedback(NamedTuple):
     comment: str | None
 
 
-_READER = [overrides.c[name] == sql.bindparam(name) for name in ("ehr", "patient", "user_id", "topic")]
+_WHOSE = ("ehr", "patient", "user_id", "topic")  # an override holds for one reader of one patient's card
+_READER = [overrides.c[name] == sql.bindparam(name) for name in _WHOSE]
 _FIND_OVERRIDE = sql.select(overrides.c.episode_start, overrides.c.band, overrides.c.actions).where(*_READER)
 _DROP_OVERRIDE = sql.delete(overrides).where(*_READER)
 _INSERT_SHOWN = sql.insert(assessments)
@@ -45,7 +46,7 @@ _INSERT_SHOWN = sql.insert(assessments)
 def record_unless_overridden(database: Database, shown: Shown) -> bool:
     """False, with nothing stored, where this reader has overridden the card and it has no news."""
     values = shown._asdict()
-    reader = {name: values[name] for name in ("ehr", "patient", "user_id", "topic")}
+    reader = {name: values[name] for name in _WHOSE}
     with database.writing() as connection:
         if override := connection.execute(_FIND_OVERRIDE, reader).first():
             if _has_no_news(shown, *override):
@@ -57,7 +58,7 @@ def record_unless_overridden(database: Database, shown: Shown) -> bool:
 
 
 def _has_no_news(shown: Shown, episode_start: float | None, band: str, actions: str) -> bool:
-    same_episode = abs((shown.episode_start or 0) - (episode_start or 0)) <= DAY
+    same_episode = is_same_episode(shown.episode_start or 0, episode_start or 0)
     return same_episode and shown.band == band and set(shown.actions.split()) <= set(actions.split())
 
 
@@ -71,7 +72,7 @@ def record_feedback(database: Database, ehr: str, items: Iterable[Feedback]) -> 
                 continue
             connection.execute(database.insert_if_new(feedback), item._asdict())
             if item.outcome == "overridden":
-                reader = {name: card[name] for name in ("ehr", "patient", "user_id", "topic")}
+                reader = {name: card[name] for name in _WHOSE}
                 connection.execute(_DROP_OVERRIDE.where(overrides.c.shown_at <= card["shown_at"]), reader)
                 connection.execute(database.insert_if_new(overrides), dict(card))
 

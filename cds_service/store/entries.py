@@ -6,11 +6,9 @@ import sqlalchemy as sql
 
 from cds_service.store.database import Database
 from cds_service.store.tables import entries
-from fhir_mappers.facts import DeclaredEpisode, Entry
-from fhir_mappers.times import DAY
+from fhir_mappers.entered import DeclaredEpisode, Entered, Entry, is_same_episode
 from models.model import Kind, Window
 
-Entered = Entry | DeclaredEpisode
 _EPISODE = "episode"
 _COLUMNS = entries.c["name", "qualifier", "value", "episode_start", "entered_at", "entered_by"]
 _OF_PATIENT = entries.c.ehr == sql.bindparam("of_ehr"), entries.c.patient == sql.bindparam("of_patient")
@@ -59,8 +57,12 @@ def save_entries(
 
 def _is_about_the_same(old: Entered, new: Entered) -> bool:
     if isinstance(old, Entry) and isinstance(new, Entry):
-        return (old.name, old.window) == (new.name, new.window) and abs(old.episode_start - new.episode_start) <= DAY
-    return isinstance(old, DeclaredEpisode) and isinstance(new, DeclaredEpisode) and abs(old.start - new.start) <= DAY
+        return (old.name, old.window) == (new.name, new.window) and is_same_episode(
+            old.episode_start, new.episode_start
+        )
+    return (
+        isinstance(old, DeclaredEpisode) and isinstance(new, DeclaredEpisode) and is_same_episode(old.start, new.start)
+    )
 
 
 def _row(entered: Entered) -> dict[str, object]:

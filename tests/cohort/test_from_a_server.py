@@ -13,7 +13,7 @@ from cds_service.ehr import searches
 from cds_service.settings import Settings
 from cds_service.store.database import open_database
 from cds_service.store.entries import save_entries
-from fhir_mappers.facts import Entry
+from fhir_mappers.entered import Entry
 from models.errors import InputError
 from models.model import Window
 from tests.support.charts import RXNORM, concept

@@ -8,7 +8,7 @@ import pytest
 from cds_service.demo.patients import demo_patients
 from cds_service.ehr import searches
 from fhir_mappers import times, writing
-from fhir_mappers.facts import Entry
+from fhir_mappers.entered import Entry
 from models.inputs import INPUTS
 from models.model import Window
 from tests.support.charts import ARRIVAL, admitted

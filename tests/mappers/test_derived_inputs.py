@@ -1,6 +1,6 @@
 import pytest
 
-from fhir_mappers.facts import Entry
+from fhir_mappers.entered import Entry
 from models.model import Window
 from tests.support.charts import PatientChart, admitted, quantity
 

@@ -3,8 +3,8 @@
 import pytest
 
 from fhir_mappers.assessment import moment_of
+from fhir_mappers.entered import DeclaredEpisode
 from fhir_mappers.episode import find_episodes
-from fhir_mappers.facts import DeclaredEpisode
 from models.errors import InputError
 from models.model import Kind
 from tests.support.charts import ICD9, PatientChart, admitted, concept, reference, status

@@ -4,7 +4,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from fhir_mappers.facts import Entry, Gap
+from fhir_mappers.entered import Entry
+from fhir_mappers.facts import Gap
 from models import inputs
 from models.model import Window
 from tests.support.charts import PatientChart, admitted, quantity, reference

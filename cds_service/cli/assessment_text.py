@@ -1,0 +1,75 @@
+"""What `assess` prints."""
+
+from collections.abc import Mapping, Sequence
+
+from cds_service.advice.advice import advise
+from cds_service.advice.card import card_for
+from cds_service.advice.display import Display, episode_name, unread_parts
+from cds_service.advice.occasion import Trigger, occasion_for
+from cds_service.settings import Settings
+from cds_service.terminal import print_card, print_table, say
+from fhir_mappers import times
+from fhir_mappers.assessment import Assessment, Finding
+from fhir_mappers.episode import Episode, find_episodes
+from fhir_mappers.facts import SetAside
+from fhir_mappers.references import ANOTHER_PATIENT
+from models import wording
+from models.model import Model
+from models.plain_words import count
+
+_MOST_SET_ASIDE = 15
+
+
+def print_assessment(assessment: Assessment, models: Mapping[str, Model], settings: Settings) -> None:
+    chart, episode = assessment.chart, assessment.episode
+    say(f"Patient/{chart.patient_id}, as of {times.iso(assessment.moment)}", "bold")
+    for part in unread_parts(chart.gaps):
+        say(f"Could not be read: {part}", "red")
+    if episode:
+        _print_card(assessment, episode, models, settings)
+        _print_findings(assessment.findings, Display(episode.zone, assessment.moment, settings.units))
+    else:
+        later = find_episodes(chart)[0]
+        say("No acute coronary syndrome." + (" The record has a later one: try --as-of admission." if later else ""))
+    _print_set_aside(assessment.set_aside())
+
+
+def _print_card(assessment: Assessment, episode: Episode, models: Mapping[str, Model], settings: Settings) -> None:
+    chart, moment, end = assessment.chart, assessment.moment, episode.end(assessment.moment)
+    say(f"{episode_name(episode)} ({episode.source}), from {episode.start.text}" + (f" to {end.text}" if end else ""))
+    occasion = occasion_for(Trigger(), chart, episode, moment, models, settings.cards)
+    if advice := occasion and advise(occasion, Trigger(), chart, moment, settings):
+        print_card(card_for(advice, None))
+    else:
+        say("No card is due at this moment.")
+
+
+def _print_findings(findings: Sequence[Finding], display: Display) -> None:
+    say("\nEvery model", "bold")
+    for finding in findings:
+        say("\n  ".join(display.lines(finding)))
+    say("\nInputs", "bold")
+    facts = {
+        (need.input, fact): None
+        for finding in findings
+        for need in finding.model.needs
+        if (fact := finding.facts.get(need.name)) and fact.basis != "absent"
+    }
+    rows = [
+        (declared.label, display.value(declared, fact), display.time(fact.time), "".join(fact.sources[:1]), fact.note)
+        for declared, fact in facts
+    ]
+    print_table(("Input", "Value", f"Time ({display.zone_name})", "Source", "Note"), rows)
+
+
+def _print_set_aside(set_aside: list[SetAside]) -> None:
+    """An export holds other patients' resources by the thousand, so those are only counted."""
+    if set_aside:
+        say("\nSet aside", "bold")
+    own = [each for each in set_aside if each.reason != ANOTHER_PATIENT]
+    for each in own[:_MOST_SET_ASIDE]:
+        say(f"{each.source}{f' ({wording.label(each.about)})' if each.about else ''}: {each.reason}")
+    if len(own) > _MOST_SET_ASIDE:
+        say(f"and {len(own) - _MOST_SET_ASIDE} more, which --json lists")
+    if foreign := {each.source for each in set_aside if each.reason == ANOTHER_PATIENT}:
+        say(f"{count(len(foreign), 'resource')} about another patient, which --json lists")

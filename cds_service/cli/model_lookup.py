@@ -1,0 +1,27 @@
+from pathlib import Path
+
+from models.errors import InputError
+from models.model import Model
+from models.scores import published_scores
+
+
+def find_model(name: str, config: Path | None) -> Model:
+    """The model with this id, or in this folder. An id means the version that the site serves."""
+    if name.lower() in published_scores():
+        return published_scores()[name.lower()]
+    from cds_service.settings import load_settings
+    from cds_service.site import site_lineup
+    from models.fitted import load_model
+    from models.recipes import RECIPES
+
+    is_folder = Path(name).is_dir()
+    if is_folder and (Path(name).name != name or Path(name, "model.json").exists()):
+        return load_model(Path(name))
+    lineup = site_lineup(load_settings(config).with_every_model())
+    if model := ({model.id: model for model in lineup.shadow} | lineup.shown).get(name.lower()):
+        return model
+    if is_folder:
+        return load_model(Path(name))
+    if name in RECIPES:
+        raise InputError(f"{name} is trained by each site: run `heartcard train {name}`, then give its folder.")
+    raise InputError(f"There is no model or folder '{name}'. `heartcard models list` shows the ids.")
