@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,8 @@ from models.errors import InputError
 from models.fitted import DOCUMENT, load_model
 from models.fitted.document import ONNX_NAME
 
-REPORT, METRICS = "report.html", "metrics.json"
+REPORT, METRICS, EARLIER = "report.html", "metrics.json", "earlier"
+_OWN = (DOCUMENT, REPORT, METRICS)
 
 
 def check_folder(out: Path) -> None:
@@ -33,15 +35,28 @@ def protect_model(out: Path, replaces_copy: bool = False) -> None:
 
 
 def write_folder(out: Path, report: str, metrics: Mapping[str, Any], model_files: Mapping[str, bytes] = {}) -> None:
-    """Every file is whole before any takes its place."""
+    """Every file is whole before any takes its place. A model that this one replaces moves to `earlier`."""
     files = {**model_files, REPORT: report.encode(), METRICS: json.dumps(_plain(metrics), indent=1).encode() + b"\n"}
+    replaced = _model_to_replace(out, files[DOCUMENT]) if DOCUMENT in files else []
+    if replaced:
+        saved = datetime.fromtimestamp((out / DOCUMENT).stat().st_mtime, UTC)
+        _write(out / EARLIER / f"{saved:%Y-%m-%dT%H%M%SZ}", {path.name: path.read_bytes() for path in replaced})
+    _write(out, files)
+    for path in replaced:
+        if path.name not in files:
+            path.unlink()
+
+
+def _model_to_replace(out: Path, document: bytes) -> list[Path]:
+    if not (out / DOCUMENT).is_file() or (out / DOCUMENT).read_bytes() == document:
+        return []
+    return [path for path in out.iterdir() if path.name in _OWN or re.fullmatch(ONNX_NAME, path.name)]
+
+
+def _write(folder: Path, files: Mapping[str, bytes]) -> None:
     with ExitStack() as stack:
         for name, content in files.items():
-            stack.enter_context(replacing(out / name)).write_bytes(content)
-    if DOCUMENT in files:
-        for path in out.iterdir():
-            if re.fullmatch(ONNX_NAME, path.name) and path.name not in files:
-                path.unlink()  # of the model that this one replaces
+            stack.enter_context(replacing(folder / name)).write_bytes(content)
 
 
 def _plain(value: Any) -> Any:

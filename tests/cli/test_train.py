@@ -105,3 +105,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_model(trained, tmp_path):
         assert run.wait(timeout=600) == 0, run.stderr.read()
     for name in ("model.json", "model.onnx", "metrics.json"):
         assert (tmp_path / "model" / name).read_bytes() == (folder / "model" / name).read_bytes()
+
+
+def test_training_into_a_models_folder_keeps_that_model(tmp_path):
+    succeeds("simulate", "lvef-reduced", "--rows", 400, "--out", "cohort.csv", cwd=tmp_path)
+    succeeds("train", "lvef-reduced", "cohort.csv", "--out", "model", cwd=tmp_path)
+    first = {path.name: path.read_bytes() for path in (tmp_path / "model").iterdir()}
+    succeeds("train", "lvef-reduced", "cohort.csv", "--out", "model", "--seed", 1, cwd=tmp_path)
+    (kept,) = (tmp_path / "model/earlier").iterdir()
+    assert {path.name: path.read_bytes() for path in kept.iterdir()} == first
+    assert (tmp_path / "model/model.json").read_bytes() != first["model.json"]

@@ -1,4 +1,4 @@
-"""Each statistic against scikit-learn, SciPy, scikit-survival, lifelines or arithmetic."""
+"""Each statistic against scikit-learn, SciPy, scikit-survival, lifelines, R or arithmetic."""
 
 import numpy as np
 import pandas as pd
@@ -123,6 +123,18 @@ def test_fine_gray_against_its_definition():
     assert (GROUP[EVENT] - mean).sum() == pytest.approx(0, abs=1e-6)
     error = np.linalg.norm(residuals) / (mean * (1 - mean)).sum()
     assert found.interval[1] == pytest.approx(found.hazard_ratio * np.exp(1.96 * error))
+
+
+@pytest.mark.parametrize(
+    ("distinct_days", "expected"), [(1009, (1.19792, 0.86066, 1.66734)), (61, (1.18976, 0.85187, 1.66168))]
+)
+def test_fine_gray_against_r(distinct_days, expected):
+    """`summary(crr(days, status, group))$conf.int`, from cmprsk 2.2-12."""
+    row = np.arange(1, 301)
+    group, status = row % 3 == 0, row**2 % 7 % 3
+    days = np.ceil((row * 389 % distinct_days + 1) / np.where(group & (status == 1), 1.5, 1))
+    found = hazard_ratio(days, status == 1, group, status == 2)
+    assert (found.hazard_ratio, *found.interval) == pytest.approx(expected, rel=5e-4)
 
 
 def test_net_benefit_and_youdens_cut():
