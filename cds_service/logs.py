@@ -23,10 +23,11 @@ class JsonLines(logging.Formatter):
 
 def _event(record: logging.LogRecord) -> str:
     """A library fills its message with whatever it was handling, so at most the template is kept."""
-    if record.name == log.name or (record.name == "gunicorn.error" and record.levelno == logging.INFO):
+    if record.name == log.name:
         return record.getMessage()
     if record.name == "gunicorn.error":
-        return str(record.msg).partition(": ")[0]  # after the colon it quotes the request
+        sees_no_request = record.levelno == logging.INFO or record.module == "arbiter"
+        return record.getMessage() if sees_no_request else str(record.msg).partition(": ")[0]  # the rest quotes it
     return f"{record.name}: {record.msg if record.args else record.funcName}"
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 DEFAULT_FILE = Path("heartcard.toml")
 ENVIRONMENT_PREFIX = "HEARTCARD_"
 _SQLITE = "sqlite:///"
+_PLAINER = {"extra_forbidden": "unknown key", "tuple_type": "must be a list", "frozen_set_type": "must be a list"}
 
 
 def _secure(url: str) -> str:
@@ -192,7 +194,8 @@ def load_settings(path: Path | None, environment: Mapping[str, str] = os.environ
     values = read_toml(file, "settings file") if path or file.exists() else {}
     for variable, text in sorted(environment.items()):
         keys = variable.removeprefix(ENVIRONMENT_PREFIX).lower().split("__")
-        if variable.startswith(ENVIRONMENT_PREFIX) and keys[0] in Settings.model_fields:
+        # One that is close to a key is taken for a misspelling. Others, such as those that Kubernetes sets, pass.
+        if variable.startswith(ENVIRONMENT_PREFIX) and get_close_matches(keys[0], Settings.model_fields, cutoff=0.8):
             try:
                 is_list = text.startswith(("[", "{")) and not variable.endswith("SECRET")
                 _override(values, keys, json.loads(text) if is_list else text)
@@ -218,5 +221,5 @@ def _override(table: Any, keys: list[str], value: Any) -> None:
 
 def _problem(error: Any) -> str:
     """Never the value, which may be a secret."""
-    message = "unknown key" if error["type"] == "extra_forbidden" else error["msg"].removeprefix("Value error, ")
+    message = _PLAINER.get(error["type"]) or error["msg"].removeprefix("Value error, ")
     return f"  {'.'.join(map(str, error['loc'])) or 'ehr'}: {message}"

@@ -101,7 +101,7 @@ def _outside_every_model(known: InputsAsOf) -> str | None:
     youngest, oldest = span(age.value)
     if youngest < 0 or not oldest <= inputs.AGE.plausible[1]:
         return "the birth date is not plausible"
-    return "derived in adults" if youngest < inputs.AGE.plausible[0] else None
+    return "derived in adults" if youngest < inputs.ADULT_FROM else None
 
 
 def moment_of(as_of: str, chart: Chart, now: float) -> float:

@@ -34,6 +34,7 @@ from fhir_mappers.terminology import Terminology
 from fhir_mappers.terminology.code_lists import CodeLists
 from fhir_mappers.times import When
 from models.input_types import Input
+from models.inputs import ADULT_FROM
 
 Owned = TypeVar(
     "Owned", bound=Encounter | Condition | Procedure | ServiceRequest | MedicationRequest | MedicationStatement
@@ -84,6 +85,10 @@ class Chart:
         if self.patient.deceased_boolean or self.patient.deceased_date_time:
             return True
         return any(stay.ended_in_death and stay.lasts_until <= moment for stay in self.stays)
+
+    def is_child(self, moment: float) -> bool:
+        """A birth date after the moment is a mistake, and says nothing."""
+        return self.born is not None and 0 <= times.completed_years(self.born.start, moment, self.zone) < ADULT_FROM
 
     def is_complete(self, search: str) -> bool:
         """Whether finding nothing means that there is nothing."""

@@ -9,14 +9,14 @@ from fhir_mappers.episode import ENTERED, Episode
 from fhir_mappers.facts import Basis, Fact
 from fhir_mappers.history import ABSENT, History, found
 from fhir_mappers.input_rules import RULES
-from fhir_mappers.measurements import MAY_BE_OLDER, Measurements
+from fhir_mappers.measurements import Measurements
 from fhir_mappers.terminology.observed import LVEF_LOWER, LVEF_UPPER
 from fhir_mappers.times import DAY, HOUR
 from fhir_mappers.values import UnusableError, lvef_midpoint
 from models import inputs
-from models.formulas import DERIVATIONS, Derivation
+from models.formulas import DERIVATIONS, Derivation, derive
 from models.icd_codes import icd10_cm_forms
-from models.input_types import Bounds, Input, tidy
+from models.input_types import Bounds, Input
 from models.model import Window
 
 _DERIVED = {inputs.LVEF, *DERIVATIONS}
@@ -28,12 +28,6 @@ def observed_for(declared: Input) -> set[Input]:
     parts += DERIVATIONS[declared].sources if declared in DERIVATIONS else ()
     parts += (LVEF_LOWER, LVEF_UPPER) if declared is inputs.LVEF else ()
     return {declared}.union(*map(observed_for, parts))
-
-
-def changes_in_a_stay(declared: Input) -> bool:
-    """Whether its value at admission and its latest are two different things."""
-    steady = (inputs.AGE, inputs.TIME_TO_TREATMENT, inputs.ISCHEMIC_TIME, inputs.RISK_FACTOR_COUNT, *MAY_BE_OLDER)
-    return declared.kind == "number" and declared not in steady
 
 
 class InputsAsOf:
@@ -68,7 +62,11 @@ class InputsAsOf:
     def _measured_or_derived(self, declared: Input, window: Window) -> Fact | None:
         derived = self._derived(declared, window) if declared in _DERIVED else None
         exact, bound = self._measured(declared, window)
-        if derived and (exact is None or self._is_fresher(derived, exact, window)):
+        if derived and isinstance(derived.value, Bounds):
+            reported = bound or exact
+            if reported is None or self._is_fresher(derived, reported, window):
+                return derived
+        elif derived and (exact is None or self._is_fresher(derived, exact, window)):
             exact = derived
         if bound is None or exact is None:
             return exact or bound
@@ -97,11 +95,8 @@ class InputsAsOf:
         sources = self._sources(derivation, window)
         if not sources:
             return None
-        values = [fact.value for fact in sources if not isinstance(fact.value, Bounds)]
-        if not all(map(Input.is_plausible, derivation.sources, values)):  # a birth date can give any age
-            return None
-        value = tidy(float(derivation.formula(*values)))
-        if not declared.is_plausible(value):
+        value = derive(declared, [fact.value for fact in sources])
+        if value is None:
             return None
         named = tuple(dict.fromkeys(source for fact in sources for source in fact.sources))
         basis: Basis = "entered" if sources[0].basis == "entered" else "derived"
@@ -117,7 +112,8 @@ class InputsAsOf:
                     return sample
             return None
         lead_fact = self.fact(first, window)
-        return _all_exact([lead_fact, *(self.fact(other, window) for other in others)]) if lead_fact else None
+        rest = _all_exact([self.fact(other, window) for other in others]) if lead_fact else None
+        return [lead_fact, *rest] if lead_fact and rest else None
 
     def _lvef_from_limits(self, window: Window) -> Fact | None:
         for lower in self.measurements.in_window(LVEF_LOWER, window):
@@ -179,7 +175,7 @@ def _stands_against(exact: Fact, bound: Fact, window: Window) -> bool:
 
 def _stands(entry: Entry, charted: Fact | None, declared: Input, window: Window) -> bool:
     """An entry outranks the chart, until the chart has a value that is newer than it."""
-    if not changes_in_a_stay(declared):
+    if not inputs.changes_in_a_stay(declared):
         return True
     if window is Window.ADMISSION:
         return entry.window is Window.ADMISSION

@@ -22,7 +22,6 @@ MAY_BE_OLDER = {
     inputs.BSA: 2 * YEAR,
     inputs.CURRENT_SMOKER: 2 * YEAR,
 }
-_ADULT = 18 * YEAR
 
 
 class Measurements:
@@ -104,5 +103,7 @@ class Measurements:
     def _older(self, declared: Input) -> Iterator[Fact | SetAside]:
         if declared in MAY_BE_OLDER:
             arrival, born = self._history.arrival, self._chart.born
-            earliest = max(arrival - MAY_BE_OLDER[declared], born.start + _ADULT if born else -math.inf)
+            earliest = max(
+                arrival - MAY_BE_OLDER[declared], born.start + inputs.ADULT_FROM * YEAR if born else -math.inf
+            )
             yield from self._latest(declared, min(earliest, arrival), arrival)

@@ -1,12 +1,12 @@
 """Inputs that can be worked out from others. Each takes numbers or NumPy columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from models import inputs
-from models.input_types import Input
+from models.input_types import Bounds, Input, Value, span, tidy
 
 Numbers = Any  # a float or a column of them
 
@@ -70,3 +70,22 @@ DERIVATIONS = {
     inputs.NEUTROPHILS: Derivation("absolute counts", percentage, (inputs.NEUTROPHIL_COUNT, inputs.WBC), True),
     inputs.EOSINOPHILS: Derivation("absolute counts", percentage, (inputs.EOSINOPHIL_COUNT, inputs.WBC), True),
 }
+
+
+def derive(declared: Input, values: Sequence[Value]) -> Value | None:
+    """From its sources' values, of which the first may be a bound: creatinine ">4.5" caps the clearance."""
+    derivation, (first, *others) = DERIVATIONS[declared], values
+    if not all(source.is_plausible(span(v).low) for source, v in zip(derivation.sources, values, strict=True)):
+        return None  # a birth date can give any age
+
+    def at(limit: float) -> float:
+        return tidy(float(derivation.formula(limit, *others)))
+
+    if not isinstance(first, Bounds):
+        return value if declared.is_plausible(value := at(first)) else None
+    # Each formula only rises, or only falls, with its first source.
+    stated, open_end = map(at, first if first.high >= derivation.sources[0].plausible[1] else reversed(first))
+    lowest, highest = declared.plausible
+    if not lowest < stated < highest:
+        return None
+    return Bounds(stated, highest) if open_end > stated else Bounds(lowest, stated)

@@ -60,7 +60,8 @@ _VELOCITY = {"m/s": 100.0}
 _EGFR_UNIT = "mL/min/{1.73_m2}"
 
 _section("Bedside")
-AGE = _number("age_years", "Age", "a", (18, 120), 60)
+ADULT_FROM = 18
+AGE = _number("age_years", "Age", "a", (ADULT_FROM, 120), 60)
 SEX = _classes("sex", "Sex", "male female")
 HEART_RATE = _number("heart_rate_bpm", "Heart rate", "/min", (15, 300), 75)
 SBP = _number("sbp_mmhg", "Systolic pressure", "mm[Hg]", (30, 300), 130, 0, _PRESSURE)
@@ -192,6 +193,7 @@ LISTS = {
     )
 }
 
+_STEADY = (AGE, HEIGHT, WEIGHT, BMI, BSA, TIME_TO_TREATMENT, ISCHEMIC_TIME, RISK_FACTOR_COUNT)
 _POSITIONS = {name: place for place, name in enumerate(INPUTS)}
 _CODE_PREFIX = "icd10_"
 _CODE_NAME = re.compile(rf"{_CODE_PREFIX}([A-Z]\d[0-9A-Z]{{1,5}})")
@@ -208,6 +210,11 @@ def code_of(name: str) -> str | None:
     """The dotless code that an input stands for, if it stands for one."""
     match = _CODE_NAME.fullmatch(name)
     return match[1] if match else None
+
+
+def changes_in_a_stay(declared: Input) -> bool:
+    """Whether its value at admission and its latest are two different things."""
+    return declared.kind == "number" and declared not in _STEADY
 
 
 def position(declared: Input) -> int:

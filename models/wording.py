@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from functools import cache
 
 from models.input_types import Input, Value
-from models.inputs import KILLIP
-from models.model import Model, Need, Window
+from models.inputs import KILLIP, changes_in_a_stay
+from models.model import Model, Need, Topic, Window
 from models.percent import percent
 from models.plain_words import listed, sentence
 from models.result import Driver, Estimate, Result
@@ -134,12 +134,22 @@ def verdict(result: Result) -> str:
 def drivers(result: Result, values: Mapping[str, Value], units: Units, heading: str = DRIVERS) -> str:
     """The three inputs that raise the result most, each with its value and its effect."""
     raising = [d for d in result.drivers if d.change > 0 and is_noticeable(result, d) and d.need.name in values]
-    named = [f"{assumption(d.need.input, values[d.need.name], units)} ({effect(result, d)})" for d in raising[:3]]
+    named = [f"{driver_name(result, d, values[d.need.name], units)} ({effect(result, d)})" for d in raising[:3]]
     return f"{heading}: {', '.join(named)}." if named else ""
 
 
+def driver_name(result: Result, driver: Driver, value: Value, units: Units) -> str:
+    """At discharge, a value from the first day must not pass for today's."""
+    need = driver.need
+    is_old = result.model.topic is Topic.LONG_TERM_RISK and need.window is Window.ADMISSION
+    return assumption(need.input, value, units) + (" at admission" if is_old and changes_in_a_stay(need.input) else "")
+
+
 def cautions(result: Result, values: Mapping[str, Value], units: Units) -> str:
-    """The model's own, and each value that lies beyond those it was fitted on."""
+    """The model's own, and each value that lies beyond those it was fitted on. Or why a value was not enough."""
+    if result.status == "incomplete":
+        bounds = [assumption(need.input, values[need.name], units) for need in result.missing if need.name in values]
+        return f"It needs an exact value, and the chart has only {listed(bounds)}." if bounds else ""
     held = []
     for need in result.variant.needs if result.variant else ():
         value = values.get(need.name)

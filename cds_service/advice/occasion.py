@@ -48,7 +48,7 @@ class Occasion(NamedTuple):
 def occasion_for(
     trigger: Trigger, chart: Chart, episode: Episode | None, now: float, models: Mapping[str, Model], site: CardSettings
 ) -> Occasion | None:
-    if chart.is_dead(now):
+    if chart.is_dead(now) or chart.is_child(episode.start.start if episode else now):
         return None
     since_discharge = now - episode.lasts_until if episode else float("inf")
     if episode is None or (trigger.ordered and since_discharge > RISK_SHOWN_AFTER_DISCHARGE):

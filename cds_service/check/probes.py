@@ -42,7 +42,7 @@ def probe_settings(settings: Settings) -> Probe:
         check_ready(settings)
         if sys.platform != "win32" and settings.key_file.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
             raise InputError(f"others can read {settings.key_file}: run chmod 600 on it")
-        return "`heartcard serve` can start"
+        return "fit for `heartcard serve`"
 
     return attempt("settings, key file and database", ready)
 

@@ -63,5 +63,13 @@ def print_report(report: dict[str, Any]) -> None:
             listed = rows if key == "inputs" else rows[:_MOST_LISTED]
             cut_short = "" if listed == rows else f" (the first {len(listed)} of {len(rows)}; --json has all)"
             say(f"\n{title}{cut_short}", "bold")
-            print_table(list(rows[0]), [list(row.values()) for row in listed])
+            if key == "unmapped":  # a table would fold the system, which is there to be copied
+                say("\n".join(map(_unmapped_line, listed)))
+            else:
+                print_table(list(rows[0]), [list(row.values()) for row in listed])
     say()
+
+
+def _unmapped_line(row: dict[str, Any]) -> str:
+    remarks = [row["name"], row["unit"], row["looks_like"] and f"looks like {row['looks_like']}"]
+    return "{count:>6}  {type}  {system}  {code}  ".format_map(row) + "; ".join(filter(None, remarks))

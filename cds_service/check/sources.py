@@ -11,6 +11,7 @@ from cds_service.ehr.http import EhrError
 from cds_service.settings import Settings
 from cds_service.site import site_lineup
 from fhir_mappers.references import is_fhir_id
+from fhir_mappers.resources import Patient
 from models.errors import InputError
 
 
@@ -38,6 +39,9 @@ def check_server(fhir_base: str, named: list[str], count: int, settings: Setting
         return Checked(fhir_base, probes)
     probes += probe_searches(ehr, server, patients[0])
     records = {patient_id: sampling.from_server(server, patient_id) for patient_id in patients}
+    if unread := [patient_id for patient_id in named if not records[patient_id].all(Patient)]:
+        probes.append(Probe("the patients named", False, f"{len(unread)} of {len(named)} could not be read"))
+    records = {patient_id: record for patient_id, record in records.items() if patient_id not in unread}
     models = list(site_lineup(settings).shown.values())
     return Checked(fhir_base, probes, measure(records, models, ehr.terminology, settings.timezone))
 

@@ -23,7 +23,7 @@ class Case(NamedTuple):
 
 def _is_adult(case: Case) -> bool:
     age = case.value(inputs.AGE, Window.ADMISSION)
-    return age is None or span(age).high >= 18
+    return age is None or span(age).high >= inputs.ADULT_FROM
 
 
 def _is_reduced(lvef: Value | None) -> bool | None:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from cds_service.smart.snapshot import Snapshot
 from fhir_mappers.entered import DeclaredEpisode, Entered, Entry, is_same_episode
 from fhir_mappers.episode import Episode
-from fhir_mappers.inputs_as_of import changes_in_a_stay
 from fhir_mappers.times import DAY, MINUTE
 from models.errors import InputError
 from models.input_types import Input
+from models.inputs import changes_in_a_stay
 from models.model import ANY_ACS, Kind, Model, Need
 
 Form = Mapping[str, str]

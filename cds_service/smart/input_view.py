@@ -8,10 +8,11 @@ from cds_service.smart.form import field_name, saved_entry, typed_form
 from cds_service.smart.snapshot import TRENDS
 from cds_service.smart.workspace import Workspace
 from fhir_mappers.facts import Fact
-from fhir_mappers.inputs_as_of import InputsAsOf, changes_in_a_stay
+from fhir_mappers.inputs_as_of import InputsAsOf
 from fhir_mappers.resources import Patient
 from models import inputs, units, wording
 from models.input_types import Bounds, Input
+from models.inputs import changes_in_a_stay
 from models.model import Need, Window
 
 _BASES = {"absent": "None is recorded", "inferred": "Inferred", "derived": "Derived", "entered": "Entered"}

@@ -70,7 +70,7 @@ def result_view(finding: Finding, display: Display) -> ResultView:
     drivers = [driver for driver in result.drivers if wording.is_noticeable(result, driver)][:_MOST_BARS]
     bars = [
         Bar(
-            sentence(wording.assumption(driver.need.input, finding.facts[driver.need.name].value, units)),
+            sentence(wording.driver_name(result, driver, finding.facts[driver.need.name].value, units)),
             wording.effect(result, driver),
             driver.change / abs(drivers[0].change),
         )

@@ -59,3 +59,10 @@ def test_the_settings_keys_and_searches_of_a_server(tmp_path, ehr):
     done = heartcard("check", "--patient", "p1", cwd=tmp_path)
     failed = [line.partition(":")[0] for line in done.stdout.splitlines() if line.startswith("FAILED")]
     assert (done.returncode, failed) == (1, ["FAILED the keys of its hook tokens", "FAILED ServiceRequest by patient"])
+
+
+def test_a_named_patient_who_is_not_there_fails_the_check(tmp_path, ehr):
+    ehr.resources.put(*with_local_codes().resources)
+    done = heartcard("check", "--fhir-base", ehr.base, "--patient", "p1", "--patient", "nobody", cwd=tmp_path)
+    assert (done.returncode, "1 of 2 could not be read" in done.stdout) == (1, True)
+    assert 'urn:local  EF1  LV "EF" biplane; %; looks like lvef_pct' in done.stdout

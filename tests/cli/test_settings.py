@@ -21,6 +21,7 @@ EHR = '[[ehr]]\nfhir_base = "https://ehr.example.org/fhir"\n'
         ('timezone = "Mars/Olympus"', "timezone"),
         ('units.creatinine_mg_dl = "kg"', "can be shown in mg/dL or umol/L"),
         ('cards.disabled_cards = ["bleding"]', "'bleeding'"),
+        ('cards.disabled_cards = "kidney"', "must be a list"),
         ("port = ", "not valid TOML"),
     ],
 )
@@ -28,6 +29,14 @@ def test_a_mistake_is_named(tmp_path, text, cause):
     (tmp_path / "site.toml").write_text(text)
     with pytest.raises(InputError, match=cause):
         load_settings(tmp_path / "site.toml", {})
+
+
+def test_a_misspelt_variable_is_named_and_a_strangers_is_not(tmp_path):
+    (tmp_path / "site.toml").touch()
+    with pytest.raises(InputError, match="limit: unknown key"):
+        load_settings(tmp_path / "site.toml", {"HEARTCARD_LIMIT__PAGES": "3"})
+    strangers = dict.fromkeys(("HEARTCARD_SERVICE_HOST", "HEARTCARD_PORT_8080_TCP", "HEARTCARD_FHIR_TOKEN"), "x")
+    assert load_settings(tmp_path / "site.toml", strangers).host == "127.0.0.1"
 
 
 def test_the_environment_overrides_any_key_and_paths_are_beside_the_file(tmp_path):

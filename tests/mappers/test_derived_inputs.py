@@ -92,3 +92,19 @@ def test_lvef_from_its_two_limits():
     patient = admitted().observe("104258-9", 35, "%")
     assert patient.value("lvef_pct") is None
     assert patient.observe("104145-8", 40, "%").value("lvef_pct") == 37.5
+
+
+def bounded_creatinine(patient, value, comparator, at=0.25):
+    return patient.observe("creatinine", at=at, valueQuantity=quantity(value, "mg/dL", comparator))
+
+
+def test_a_bound_on_creatinine_bounds_the_clearance():
+    high, low = (bounded_creatinine(admitted().observe("weight", 72), *bound) for bound in ((4, ">"), (0.5, "<")))
+    assert high.value("crcl_ml_min") == pytest.approx((0, (140 - 66) / 4))
+    assert low.value("crcl_ml_min") == pytest.approx(((140 - 66) / 0.5, 500))
+
+
+def test_todays_bound_on_creatinine_outranks_an_older_egfr():
+    patient = bounded_creatinine(admitted().observe(("urn:heartcard:input", EGFR), 80, "mL/min"), 4, ">", at=20)
+    assert patient.value(EGFR, "latest") == pytest.approx((1, 142 * (4 / 0.9) ** -1.2 * 0.9938**66))
+    assert patient.value(EGFR, "admission") == 80

@@ -15,12 +15,17 @@ from models.typed_values import parse_values
 from tests.support.reference_data import reference
 
 SCORE_NAMES = ("points", "points_unrounded", "index", "value")
+IN_REFERENCE_DATA = """
+    acef arc-hbr cadillac crusade dapt grace-admission-6m grace-discharge-6m grace-in-hospital grace2-1y-death
+    mehran precise-dapt timi-nste-acs timi-risk-index timi-stemi trs-2p zwolle
+""".split()  # noqa: SIM905
 
 
 def vectors(name):
     own = Path(__file__).with_name("vectors") / f"{name}.json"
     if own.exists():
         return json.loads(own.read_text(encoding="utf-8"))
+    assert name in IN_REFERENCE_DATA or name not in published_scores(), f"add {own.name} to tests/models/vectors"
     return json.loads(reference("score-vectors.json").read_text(encoding="utf-8"))["scores"][name]
 
 

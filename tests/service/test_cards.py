@@ -3,7 +3,7 @@
 import pytest
 from fhir.resources.R4B.servicerequest import ServiceRequest
 
-from tests.support.charts import PatientChart, admitted, status
+from tests.support.charts import PatientChart, admitted, quantity, status
 from tests.support.ehr import outcome
 from tests.support.hooks import hook_request, prefetch_of
 
@@ -160,3 +160,8 @@ def test_no_order_is_offered_while_the_orders_cannot_be_read(site):
 def test_a_suggestion_can_be_switched_off(make_site):
     card = make_site(cards={"disabled_suggestions": ["early-angiography"]}).card(young("nstemi"))
     assert (labels(card), card["indicator"]) == ([], "info")
+
+
+def test_a_card_says_why_a_bound_is_not_enough(site):
+    patient = admitted().vitals(creatinine=None).observe("creatinine", valueQuantity=quantity(4.5, "mg/dL", ">"))
+    assert "the chart has only creatinine above 4.50 mg/dL" in site.card(patient)["detail"]

@@ -98,3 +98,16 @@ def test_after_30_days_only_an_open_action_speaks_and_after_13_months_nothing(si
     site.hours = days * DAY
     card = site.card(patient)
     assert (card and card["summary"]) == summary
+
+
+def test_a_child_is_offered_no_order(site):
+    child = admitted("nstemi", discharged=4 * DAY, born="2012-01-01").vitals(sbp=70)
+    assert site.card(child) is None
+    site.hours = 5 * DAY
+    assert site.card(child) is None
+    assert order_of(site.card(admitted("nstemi", discharged=4 * DAY, born="2008-03-01")))  # 18 on the day
+
+
+def test_a_driver_from_the_first_day_says_so(site):
+    site.hours = 5 * DAY
+    assert "heart rate 96/min at admission (+" in site.card(discharged(lvef=55))["detail"]
