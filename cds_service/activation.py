@@ -22,6 +22,7 @@ def activate(settings: Settings, folder: Path, *, shadow: bool) -> str:
         )
     if model.id in published_scores():
         raise InputError(f"{model.id} is the id of a published score, which a trained model cannot replace.")
+    is_new = existing_database(settings) is None
     database = open_database(settings)
     versions: dict[bool, str | None] = {shadow: model.version}
     if not shadow and _version(_changes(database, model.id, shadow=True)) == model.version:
@@ -29,7 +30,10 @@ def activate(settings: Settings, folder: Path, *, shadow: bool) -> str:
     if _version(_changes(database, model.id, shadow=shadow)) != model.version:  # or a rollback would go nowhere
         activations.change(database, model.id, versions, files)
     off = " But cards.disabled_models switches it off." if model.id in settings.cards.disabled_models else ""
-    return f"{model.id}, version {model.version}, {'runs in shadow' if shadow else 'is active'}.{off}"
+    said = f"{model.id}, version {model.version}, {'runs in shadow' if shadow else 'is active'}.{off}"
+    if is_new:
+        said += f"\nThat is in a new database, {settings.database_file}. For a service's own, give its --config."
+    return said
 
 
 def promote(settings: Settings, model_id: str) -> str:

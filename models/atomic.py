@@ -7,13 +7,13 @@ from models.errors import InputError
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
     """Gives a temporary path that becomes `path` once it is whole. A failure leaves `path` as it was."""
     temporary = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        # A file that was kept private stays so.
-        temporary.touch(mode=path.stat().st_mode & 0o777 | 0o600 if path.exists() else 0o666)
+        new_mode = 0o600 if private else 0o666
+        temporary.touch(mode=path.stat().st_mode & 0o777 | 0o600 if path.exists() else new_mode)  # else as it was
         try:
             yield temporary
             temporary.replace(path)

@@ -78,7 +78,7 @@ def cohort(
 
         if scheduler and not find_spec("distributed"):
             raise ModuleNotFoundError(name="distributed")
-    check_output(out)
+    check_output(out, source=join)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the temporary files are removed
 
     settings = load_settings(config).with_mapping(mapping)

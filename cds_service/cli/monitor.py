@@ -59,15 +59,13 @@ def monitor(
         raise InputError(f"No card of this period has a result of '{model}'. They have: {', '.join(ran) or 'none'}.")
     key_of = pseudonyms(settings) if tables and settings.key_file.exists() else str
     reviewed = reviews(log, _models(database, log.models), tables, key_of, period)
-    write_folder(out, monitor_report(log, reviewed, bool(tables)), monitor_metrics(log, reviewed))
+    write_folder(out, monitor_report(log, reviewed, bool(tables)), monitor_metrics(log, reviewed, bool(tables)))
 
     for note in (note for table in tables for note in table.notes):
         print(note, file=sys.stderr)
-    if tables and not any(review.overall for review in reviewed):
-        print("No outcome matches an episode with a risk. Was the cohort built with this key file?", file=sys.stderr)
     total = log.usage.total
     print(f"Cards: {total['shown']:,} shown, {total['accepted']:,} accepted, {total['overridden']:,} overridden.")
-    print(*findings(reviewed), f"Wrote {out / REPORT}.", sep="\n")
+    print(*findings(reviewed, bool(tables)), f"Wrote {out / REPORT}.", sep="\n")
 
 
 def _models(database: "Database", versions: "Iterable[tuple[str, str]]") -> "dict[tuple[str, str], Model]":

@@ -10,15 +10,26 @@ from models.inputs import INPUTS
 from models.model import Need, Topic, Window, once_each
 from models.recipes import RECIPES, STEMI_DEATH, Recipe
 from models.scores import published_scores
-from models.tables.columns import COMPETING_EVENT, FOLLOW_UP, INDEX_DATE, OUTCOME, OUTCOME_GAP, PATIENT
+from models.tables.columns import (
+    COMPETING_EVENT,
+    DEATH_IN_HOSPITAL,
+    FOLLOW_UP,
+    FOLLOW_UP_FROM,
+    INDEX_DATE,
+    KIND,
+    OUTCOME,
+    OUTCOME_GAP,
+    PATIENT,
+    RECIPE,
+    STAY_DAYS,
+)
 
 Moment = Literal["admission", "discharge"]
 Cell = Literal["text", "flag", "number", "class"]
 
 CODES = "icd10_codes"
 EVENTS = ("death", "revascularisation", "mi", "stroke", "heart_failure")
-DEATH_IN_HOSPITAL, DEATH_1Y, LAST_LVEF = "death_in_hospital", "death_1y", "episode_last_lvef_pct"
-STAY_DAYS, FOLLOW_UP_FROM = "episode_stay_days", "follow_up_from"
+DEATH_1Y, LAST_LVEF = "death_1y", "episode_last_lvef_pct"
 _AT_DISCHARGE = (Topic.LONG_TERM_RISK, Topic.BLEEDING)
 
 
@@ -42,17 +53,21 @@ class Layout:
 
     @property
     def needs(self) -> tuple[Need, ...]:
-        return self.recipe.all_needs if self.recipe else _every_input(self.moment)
+        if self.recipe is None:
+            return _every_input(self.moment)
+        # A model of the first day is compared with GRACE.
+        grace = published_scores()["grace-in-hospital"].needs if self.moment == "admission" else ()
+        return once_each((*self.recipe.all_needs, *grace))
 
     @property
     def columns(self) -> dict[str, Cell]:
         recipe = self.recipe
-        columns: dict[str, Cell] = dict.fromkeys((PATIENT, INDEX_DATE, "episode_kind"), "text")
+        columns: dict[str, Cell] = dict.fromkeys((PATIENT, INDEX_DATE, KIND), "text")
         columns["episode_confirmed"] = "flag"
         if self.keep_ids:
             columns |= dict.fromkeys(("episode_source", "episode_start", "as_of"), "text")
         if recipe:
-            columns |= {OUTCOME.name: "flag", FOLLOW_UP.name: "number", OUTCOME_GAP: "text"}
+            columns |= {RECIPE: "text", OUTCOME.name: "flag", FOLLOW_UP.name: "number", OUTCOME_GAP: "text"}
         if recipe and recipe.competing_event:
             columns[COMPETING_EVENT.name] = "flag"
         columns |= {need.name: _cell_of(need.input) for need in self.needs}

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from cds_service.cohort.inclusion import Case, outcome_of, rules_of
-from cds_service.cohort.layout import CODES, DEATH_1Y, DEATH_IN_HOSPITAL, FOLLOW_UP_FROM, LAST_LVEF, STAY_DAYS, Layout
+from cds_service.cohort.layout import CODES, DEATH_1Y, LAST_LVEF, Layout
 from cds_service.cohort.passes import MOST_BAD_LINES_LISTED, BadLine
 from cds_service.cohort.spill import Item, Segment, by_patient
 from cds_service.cohort.workers import terminology_of
@@ -30,6 +30,7 @@ from fhir_mappers.times import DAY
 from models.errors import InputError
 from models.input_types import Bounds, Input, Value
 from models.model import Window
+from models.tables.columns import DEATH_IN_HOSPITAL, FOLLOW_UP_FROM, INDEX_DATE, KIND, PATIENT, RECIPE, STAY_DAYS
 
 HAS_EPISODE, HAS_DISCHARGE, KNOWN_THEN = "a code that starts an episode", "a recorded discharge", "coded by the moment"
 _OF_THE_PATIENT = ("death_date", "last_contact_date", "cardiovascular_death")
@@ -139,9 +140,10 @@ class _Mapper:
         stay_days = max(0, round((end.start - arrival) / DAY, 2)) if end else None
         row = {name: joined.get(name) for name in layout.carried} | _general_outcomes(outcomes)
         row |= {
-            "patient": person.key,
-            "index_date": datetime.fromtimestamp(arrival, episode.zone).date().isoformat(),
-            "episode_kind": then.kind.value,
+            PATIENT: person.key,
+            INDEX_DATE: datetime.fromtimestamp(arrival, episode.zone).date().isoformat(),
+            RECIPE: layout.recipe_id,
+            KIND: then.kind.value,
             "episode_confirmed": then.confirmed,
             "episode_source": then.source,
             "episode_start": then.start.to_json(),
@@ -185,7 +187,7 @@ def _joined_to(episode: Episode, episodes: list[Episode], rows: Sequence[Mapping
     """A row is of the episode nearest its date. With no date, it is of a patient's only episode, or of none."""
     joined: dict[str, Any] = {}
     for row in rows:
-        if day := times.parse(row.get("index_date"), episode.zone):
+        if day := times.parse(row.get(INDEX_DATE), episode.zone):
             near = [e for e in episodes if e.start.start - _MATCHES_WITHIN <= day.end and day.start <= e.lasts_until]
             noon = day.start + DAY / 2
             applies = min(near, key=lambda e: abs(e.start.start - noon), default=None) is episode

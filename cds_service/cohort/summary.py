@@ -58,7 +58,7 @@ class Summary(msgspec.Struct, kw_only=True):
         for name, rows in sorted(self.missing.items(), key=lambda item: item[1]):
             if 0 < rows < self.rows or name in self.set_aside:
                 yield f"  {name:<38}{rows:>10,}{rows / self.rows:>9.1%}{self.set_aside.get(name, ''):>11}".rstrip()
-        for words, blank in (("In no row", 0), ("In every row", self.rows)):
+        for words, blank in (("Never missing", 0), ("Always missing", self.rows)):
             if names := [name for name, rows in self.missing.items() if rows == blank and name not in self.set_aside]:
                 yield fill(f"{words}: {', '.join(names)}.", 100, initial_indent="  ", subsequent_indent="    ")
         if self.set_aside:

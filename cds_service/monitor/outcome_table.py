@@ -3,54 +3,54 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from datetime import date, datetime, tzinfo
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
-from cds_service.cohort.build import summary_path
 from cds_service.cohort.joined import patient_keys
-from cds_service.cohort.layout import DEATH_IN_HOSPITAL, FOLLOW_UP_FROM, STAY_DAYS
-from cds_service.cohort.summary import Summary
 from cds_service.monitor.served import EpisodeKey
 from models.errors import InputError
 from models.fitted import FittedModel
 from models.model import Column, Mask, Model
 from models.tables.bad_cells import BadCells
-from models.tables.columns import COMPETING_EVENT, FOLLOW_UP, INDEX_DATE, LOST, OUTCOME, OUTCOME_GAP
+from models.tables.built_cohort import BuiltCohort
+from models.tables.columns import (
+    COMPETING_EVENT,
+    FOLLOW_UP,
+    INDEX_DATE,
+    LOST,
+    OUTCOME,
+    OUTCOME_GAP,
+)
 from models.tables.dates import read_dates
 from models.tables.reader import open_table
 from models.tables.sheet import Sheet
 from models.training.cohort import Outcomes
 
-_DEATH, _DAYS_TO_DEATH = replace(OUTCOME, name="outcome_death"), replace(FOLLOW_UP, name="follow_up_days_death")
-_IN_HOSPITAL, _STAY = replace(OUTCOME, name=DEATH_IN_HOSPITAL), replace(FOLLOW_UP, name=STAY_DAYS)
 _MATCHES_WITHIN_DAYS = 2
 
 
 class OutcomeTable:
     def __init__(self, path: Path, mapping: Path | None, model_id: str | None) -> None:
-        """`model_id` says which model the column `outcome` is for. A cohort's summary says so by itself."""
+        """`model_id` says which model the column `outcome` is for. A recipe's cohort says so by itself."""
         sheet, bad_cells = Sheet(open_table(path, mapping)), BadCells()
         frame = sheet.table.read()
         self._rows = defaultdict(list)
         for row, patient in enumerate(patient_keys(sheet, frame)):
             self._rows[patient].append(row)
-        wanted = (OUTCOME, FOLLOW_UP, COMPETING_EVENT, _DEATH, _DAYS_TO_DEATH, _IN_HOSPITAL, _STAY)
+        wanted, self._built = (OUTCOME, FOLLOW_UP, COMPETING_EVENT), BuiltCohort(sheet, frame, bad_cells)
         self._has = {each.name for each in wanted if sheet.has(each)}
         self._columns = sheet.read(frame, wanted, bad_cells).columns
         bad_cells.refuse_misread()
         self.notes = [f"{path.name}: {column}" for column in bad_cells.columns]
-        dates, origins, gaps = (sheet.cells(frame, name) for name in (INDEX_DATE, FOLLOW_UP_FROM, OUTCOME_GAP))
+        dates, gaps = (sheet.cells(frame, name) for name in (INDEX_DATE, OUTCOME_GAP))
         self._days = np.full(frame.height, np.nan)
         if dates is not None:
             self._days = read_dates(dates, sheet.table.mapping.date_format, sheet.style)
-        self._from_discharge = None if origins is None else "discharge" in origins.cast(str)
         self._is_censored = np.array([gap in (None, "", LOST) for gap in gaps] if gaps is not None else True)
-        self._outcome_of = model_id or _recipe_of(path)
-        if not self._has & {DEATH_IN_HOSPITAL, _DEATH.name}:
+        self._outcome_of = model_id or (self._built.recipe.id if self._built.recipe else None)
+        if not self._built.has_deaths:
             sheet.require(OUTCOME, "1 where the event happened, else 0")
             if self._outcome_of is None:
                 raise InputError(f"Say which model's outcome {path} holds, as in: --model grace-in-hospital")
@@ -74,10 +74,10 @@ class OutcomeTable:
                 days = np.where(np.isnan(days) & ~np.isnan(event), model.horizon_days, days)
                 event = np.where(np.isnan(event) & self._is_censored & (days < model.horizon_days), 0, event)
                 return _timed(event[rows], days[rows], columns[COMPETING_EVENT.name][rows] == 1, model)
-        elif (model.outcome, model.horizon) == ("death", "in hospital") and DEATH_IN_HOSPITAL in self._has:
-            event = columns[DEATH_IN_HOSPITAL]
-        elif model.outcome == "death" and model.horizon_days and _DEATH.name in self._has:
-            return _timed(columns[_DEATH.name][rows], self._days_to_death(model)[rows], None, model)
+        elif deaths := self._built.deaths_for(model):
+            event = deaths.died
+            if deaths.days is not None:
+                return _timed(event[rows], deaths.days[rows], None, model)
         else:
             return None
         return Outcomes(event[rows] == 1), ~np.isnan(event[rows])
@@ -86,21 +86,6 @@ class OutcomeTable:
         recipe = model.document.recipe if isinstance(model, FittedModel) else None
         return OUTCOME.name in self._has and self._outcome_of is not None and self._outcome_of in (model.id, recipe)
 
-    def _days_to_death(self, model: Model) -> Column:
-        """Counted from where the model's horizon starts."""
-        days, stay = self._columns[_DAYS_TO_DEATH.name], self._columns[STAY_DAYS]
-        from_discharge = "discharge" in model.horizon
-        if self._from_discharge is not None and self._from_discharge != from_discharge:
-            days = np.maximum(days - stay, 0) if from_discharge else days + stay
-        return np.where(self._columns[DEATH_IN_HOSPITAL] == 1, np.nan, days) if from_discharge else days
-
 
 def _timed(event: Column, days: Column, competing: Mask | None, model: Model) -> tuple[Outcomes, Mask]:
     return Outcomes(event == 1, days, competing, model.horizon_days), ~np.isnan(event + days)
-
-
-def _recipe_of(path: Path) -> str | None:
-    try:
-        return msgspec.json.decode(summary_path(path).read_bytes(), type=Summary).recipe
-    except (OSError, msgspec.DecodeError):
-        return None

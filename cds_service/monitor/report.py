@@ -41,7 +41,12 @@ _METHOD = (
 )
 
 
-def findings(reviews: Sequence[Review]) -> Iterator[str]:
+def findings(reviews: Sequence[Review], has_outcomes: bool) -> Iterator[str]:
+    if has_outcomes and not any(review.overall for review in reviews):
+        yield (
+            "Calibration was not checked, as no episode with a risk has an outcome in the table. Either the outcomes "
+            "are still blank, or its `patient` is neither the FHIR id nor a key made with this site's key file."
+        )
     for review in reviews:
         drifted = [wording.label(each.declared) for each in review.inputs if each.drift and each.drift.drifted]
         if review.risk_drift and review.risk_drift.drifted:
@@ -55,12 +60,12 @@ def findings(reviews: Sequence[Review]) -> Iterator[str]:
         ]
         if scarcer and len(review.log.episodes) >= FEWEST_TO_JUDGE:
             yield f"{review.name}: missing far more often than in training: {listed(scarcer)}."
-        latest = [(period, each) for period, each in review.by_period.items() if each.ratio is not None][-1:]
-        for period, each in [("all periods", review.overall), *latest]:
+        latest = [(f"in {period}", each) for period, each in review.by_period.items() if each.ratio is not None][-1:]
+        for period, each in [("overall", review.overall), *latest]:
             if each and each.is_off and each.ratio is not None:
                 ratio = with_limits(each.ratio, each.ratio_limits, 2)
                 verdict = "too low" if each.ratio > 1 else "too high"
-                yield f"{review.name}: its risks were {verdict} in {period}. Observed ÷ expected is {ratio}."
+                yield f"{review.name}: its risks were {verdict} {period}. Observed ÷ expected is {ratio}."
                 break
 
 
@@ -74,7 +79,7 @@ def monitor_report(log: Log, reviews: Sequence[Review], has_outcomes: bool) -> s
     )
 
 
-def monitor_metrics(log: Log, reviews: Sequence[Review]) -> dict[str, Any]:
+def monitor_metrics(log: Log, reviews: Sequence[Review], has_outcomes: bool) -> dict[str, Any]:
     usage = log.usage
     return {
         "format_version": 1,
@@ -85,7 +90,7 @@ def monitor_metrics(log: Log, reviews: Sequence[Review]) -> dict[str, Any]:
         "by_suggestion": usage.by_suggestion,
         "override_reasons": usage.reasons,
         "failed_searches": log.unavailable,
-        "findings": list(findings(reviews)),
+        "findings": list(findings(reviews, has_outcomes)),
         "models": [review.to_json() for review in reviews],
     }
 
@@ -95,7 +100,7 @@ def _of(part: int, whole: int) -> str:
 
 
 def _overview(log: Log, reviews: Sequence[Review], has_outcomes: bool) -> Section:
-    total, found = log.usage.total, list(findings(reviews))
+    total, found = log.usage.total, list(findings(reviews, has_outcomes))
     figures = [
         ("Cards shown", f"{total['shown']:,}", f"{total['offering']:,} with a suggestion"),
         ("Episodes", f"{sum(map(len, log.episodes.values())):,}", f"of {len(log.episodes):,} patients"),
@@ -107,8 +112,6 @@ def _overview(log: Log, reviews: Sequence[Review], has_outcomes: bool) -> Sectio
         notes.append(f"Drift in risk was not judged: no trained model has {FEWEST_TO_JUDGE} episodes with one yet.")
     if not has_outcomes:
         notes.append("Calibration was not checked. Give --outcomes a table from `heartcard cohort`.")
-    elif not any(review.overall for review in reviews):
-        found.append("No outcome in the table matches an episode with a risk, so calibration was not checked.")
     notes += [] if found or notes else ["No drift or miscalibration was found."]
     return Section(
         "Overview", [tiles(figures), *(paragraph(text, "alert") for text in found), paragraph(" ".join(notes))]

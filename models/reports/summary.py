@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from textwrap import shorten
 
+from models.plain_words import count
 from models.reports.findings import alerts, findings
 from models.reports.labels import ranking_of
 from models.reports.page import share, with_limits
@@ -13,7 +14,8 @@ def summary(metrics: Json) -> Iterator[str]:
     yield from (shorten(note, 400, placeholder=" ...") for note in metrics["notes"])
     yield ""
     how = ", cross-validated" if "folds" in metrics else ""
-    yield f"{metrics['model']} on {metrics['n']:,} of {metrics['rows']:,} rows, with {metrics['events']:,} events{how}:"
+    rows = f"{metrics['n']:,} of {metrics['rows']:,} rows"
+    yield f"{metrics['model']} (version {metrics['version']}) on {rows}, with {metrics['events']:,} events{how}:"
     figures = [
         ranking_of(metrics),
         ("observed_expected", "Observed/expected"),
@@ -23,6 +25,6 @@ def summary(metrics: Json) -> Iterator[str]:
         yield f"  {name:<18} {with_limits(metrics[key], metrics['intervals'][key]).replace('−', '-')}"
     for entry in metrics["left_out"]:
         rate = "" if entry["events"] is None else f" ({share(entry['event_rate'])} with the event)"
-        yield f"  Left out, {entry['n']:,} rows{rate}: {entry['reason']}"
+        yield f"  Left out, {count(entry['n'], 'row')}{rate}: {entry['reason']}"
     yield ""
     yield from (*alerts(metrics), *findings(metrics))

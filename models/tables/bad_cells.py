@@ -32,6 +32,17 @@ class BadColumn:
     def not_used(self) -> str:
         return f"Column '{self.header}' is not used: most of it is not {self.declared.expected()}."
 
+    @property
+    def refusal(self) -> InputError:
+        declared = self.declared
+        others = [unit for unit in declared.accepted_units if unit != (self.unit or declared.unit)]
+        fix = f'unit = "{others[0]}"' if others else "values = { ... }"
+        return InputError(
+            f"Column '{self.header}' is not {declared.expected()} in {self.bad:,} of {self.bad + self.good:,} rows. "
+            "If it has another unit or coding, say so under [columns] in a --mapping file: "
+            f'{declared.name} = {{ column = "{self.header}", {fix} }}'
+        )
+
     def __str__(self) -> str:
         rows = first_of(list(map(str, self.rows)), _ROWS_SHOWN, self.bad)
         unit = next((unit for unit in self.declared.accepted_units if unit == self.unit), None)
@@ -58,11 +69,4 @@ class BadCells:
     def refuse_misread(self) -> None:
         for column in self.columns:
             if column.is_misread:
-                declared = column.declared
-                others = [unit for unit in declared.accepted_units if unit != (column.unit or declared.unit)]
-                fix = f'unit = "{others[0]}"' if others else "values = { ... }"
-                raise InputError(
-                    f"Column '{column.header}' is not {declared.expected()} in {column.bad:,} of "
-                    f"{column.bad + column.good:,} rows. If it has another unit or coding, say so under [columns] in a "
-                    f'--mapping file: {declared.name} = {{ column = "{column.header}", {fix} }}'
-                )
+                raise column.refusal

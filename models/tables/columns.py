@@ -13,6 +13,8 @@ FOLLOW_UP = Input(
 )
 PATIENT = "patient"
 INDEX_DATE = "index_date"
+RECIPE, KIND, STAY_DAYS = "episode_recipe", "episode_kind", "episode_stay_days"
+DEATH_IN_HOSPITAL, FOLLOW_UP_FROM = "death_in_hospital", "follow_up_from"
 OUTCOME_GAP = "episode_outcome_gap"  # why `heartcard cohort` left an outcome blank, which is one of:
 LOST, TOO_RECENT, NO_DISCHARGE = "lost to follow-up", "too recent", "end of stay unknown"
 DATE_UNKNOWN, CAUSE_UNKNOWN, VESSEL_UNKNOWN = "date of death unknown", "cause of death unknown", "vessel unknown"

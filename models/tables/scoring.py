@@ -14,7 +14,7 @@ from models.model import Column, Model
 from models.tables.bad_cells import BadCells
 from models.tables.reader import ROW, Table
 from models.tables.sheet import Sheet
-from models.tables.writer import write_table
+from models.tables.writer import check_output, write_table
 from models.threads import one_thread
 
 
@@ -49,10 +49,7 @@ def absent_inputs(model: Model, sheet: Sheet) -> list[str]:
 def score_table(model: Model, table: Table, out: Path, column: str = "risk", details: bool = False) -> Tally:
     sheet = Sheet(table)
     outputs = outputs_of(model)
-    if out.exists() and out.samefile(table.path):
-        raise InputError(
-            f"--out is the table itself. Name another file, such as {out.with_stem(out.stem + '-scored')}."
-        )
+    check_output(out, source=table.path)
     tally = Tally(absent=absent_inputs(model, sheet))
     curve = [name for name in outputs.details if name.startswith("risk_")]
 

@@ -1,4 +1,4 @@
-"""Writes a table whole or not at all. No cell becomes a formula."""
+"""Writes a table whole or not at all, for its owner alone: it holds patient data. No cell becomes a formula."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -21,7 +21,10 @@ _HARMLESS = r"^([+-]?[\d.,]*\d([eE][+-]?\d+)?|-)$"
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{0,5}[1-9])?")
 
 
-def check_output(path: Path) -> None:
+def check_output(path: Path, source: Path | None = None) -> None:
+    """`source` is a table that the output is made from."""
+    if source and source.exists() and path.exists() and path.samefile(source):
+        raise InputError(f"--out is the table itself. Name another file, such as {path.with_stem(path.stem + '-new')}.")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file, such as {path / 'table.csv'}.")
     if path.suffix.lower() not in _WRITERS:
@@ -31,7 +34,7 @@ def check_output(path: Path) -> None:
 def write_table(path: Path, frames: Frames) -> None:
     """`frames` are at least one, all with the same columns. Only one is held at a time."""
     check_output(path)
-    with replacing(path) as temporary:
+    with replacing(path, private=True) as temporary:
         _WRITERS[path.suffix.lower()](temporary, frames)
 
 

@@ -7,10 +7,12 @@ from zlib import crc32
 import numpy as np
 import polars as pl
 
-from models import inputs
+from models import inputs, wording
 from models.errors import InputError
-from models.model import Column, Mask, Need
+from models.model import Column, Mask, Model, Need, Window
+from models.recipes import Recipe
 from models.tables.bad_cells import BadCells
+from models.tables.built_cohort import BuiltCohort, Deaths
 from models.tables.cells import as_text
 from models.tables.columns import (
     CAUSE_UNKNOWN,
@@ -45,6 +47,7 @@ class Intake:
     def __post_init__(self) -> None:
         self.sheet = Sheet(self.table)
         self.frame = self.table.read()
+        self.built = BuiltCohort(self.sheet, self.frame, self.bad_cells)
         self.usable = np.ones(self.frame.height, bool)
 
     @property
@@ -56,8 +59,34 @@ class Intake:
         bad = (str(column) for column in self.bad_cells.columns if not column.is_misread)
         return list(dict.fromkeys([*bad, *self.notes]))
 
+    def outcomes_for(self, model: Model) -> Outcomes:
+        """From the column `outcome` or, where that is not this model's, from a built cohort's deaths."""
+        meaning, built = wording.outcome(model), self.built
+        has_own = self.sheet.has(OUTCOME) and not self._holds_another(meaning)
+        # Only a recipe's cohort is sure to have any other window that a model reads.
+        is_of_admission = all(need.window is Window.ADMISSION for need in model.needs)
+        if has_own or not is_of_admission or (deaths := built.deaths_for(model)) is None:
+            return self.outcomes(meaning, model.horizon_days)
+        if built.from_discharge:
+            raise InputError(f"{model.id} takes its inputs at admission. Build the cohort with --as-of admission.")
+        return self.of_deaths(deaths, model.horizon_days)
+
+    def of_deaths(self, deaths: Deaths, horizon: float | None) -> Outcomes:
+        self.leave_out(np.isnan(deaths.died), "no usable outcome", None)
+        if deaths.days is not None:
+            self.leave_out(np.isnan(deaths.days), "no usable follow-up", deaths.died == 1)
+        self.require_rows()
+        return Outcomes(deaths.died == 1, deaths.days, None, horizon)
+
     def outcomes(self, meaning: str, horizon: float | None, needs_time: bool = False) -> Outcomes:
         """Every row's outcome. A row whose outcome cannot be used is left out."""
+        if other := self._holds_another(meaning):
+            raise InputError(
+                f"{self.table.path} was built for {other.id}, so its `outcome` is {other.outcome} {other.horizon}, "
+                f"not {meaning}. Build a cohort with this model's own --recipe."
+            )
+        if self.built.has_deaths and not self.sheet.has(OUTCOME):
+            raise InputError(f"{self.table.path} has no column 'outcome'. Build the cohort with --recipe NAME.")
         self.sheet.require(OUTCOME, f"1 for {meaning}, else 0")
         if needs_time:
             self.sheet.require(FOLLOW_UP, "days to the event or to the last contact")
@@ -66,6 +95,8 @@ class Intake:
         values, bad = self.sheet.read(self.frame, wanted, self.bad_cells)
         self.bad_cells.refuse_misread()
         event, is_blank = values[OUTCOME.name] == 1, np.isnan(values[OUTCOME.name])
+        if OUTCOME.name in bad and len(np.unique(event[~is_blank])) < 2:  # as where it is coded 1 and 2
+            raise next(each for each in self.bad_cells.columns if each.declared is OUTCOME).refusal
         outcomes = Outcomes(event)
         if is_timed:
             days = values[FOLLOW_UP.name]
@@ -77,7 +108,18 @@ class Intake:
         self.leave_out(is_blank | bad.get(OUTCOME.name, False), "no usable outcome", None)
         if is_timed:
             self.leave_out(np.isnan(days) | bad.get(COMPETING_EVENT.name, False), "no usable follow-up", event)
+        self.require_rows()
         return outcomes
+
+    def _holds_another(self, meaning: str) -> Recipe | None:
+        """The recipe that the column `outcome` was built for, where that is another outcome."""
+        recipe = None if OUTCOME.name in self.table.mapping.columns else self.built.recipe
+        return recipe if recipe and f"{recipe.outcome} {recipe.horizon}" != meaning else None
+
+    def require_rows(self) -> None:
+        if not self.usable.any():
+            reasons = "; ".join(f"{entry['reason']} in {entry['n']:,}" for entry in self.left_out)
+            raise InputError(f"No row of {self.table.path} can be used: {reasons}.")
 
     def _censored_by_the_export(self, event: Mask, is_timed: bool) -> Mask:
         """Reads why `heartcard cohort` left each outcome blank. Some blanks hide events, and are no censoring."""

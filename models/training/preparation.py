@@ -33,14 +33,15 @@ def training_cohort(recipe: Recipe, intake: Intake) -> Cohort:
         if rule.need.input is not recipe.outcome_input:
             values = intake.context([rule.need]).get(rule.need.name, np.nan)
             intake.leave_out(np.asarray((values >= rule.low) & (values <= rule.high)), rule.reason, outcomes.label)
-    if not intake.usable.any():
-        raise InputError(f"No row of {intake.table.path} can be used: {intake.left_out[-1]['reason']}.")
+    intake.require_rows()
     whole = intake.cohort(needs, intake.context(GRACE.needs) | columns, outcomes)
     cohort = replace(whole, dates=intake.dates() if recipe.temporal else None).take(intake.usable)
     require_follow_up(cohort.outcomes)
 
     varying = {name: need for name, need in needs.items() if _varies(cohort, name)}
     if not varying:
+        if needs:
+            require_events(cohort, 1, recipe)
         raise InputError(
             f"{intake.table.path} has no column that {recipe.id} can learn from, such as "
             f"{', '.join(need.name for need in recipe.needs[:4])}. Rename yours, or name them in a --mapping file."

@@ -34,7 +34,7 @@ def prognosis(model: Model, table: Table, threshold: float | None = None) -> Pro
     if threshold is None:
         raise InputError(f"{model.id} has no threshold of its own. Give one, such as --threshold 0.05.")
     intake = Intake(table)
-    whole, scored = scored_cohort(model, intake, None, DEATH, needs_time=True)
+    whole, scored = scored_cohort(model, intake, lambda _: _deaths(intake))
     leave_out_unscored(intake, scored, whole.outcomes.event)
     is_positive = scored.risk[0] >= threshold
     intake.leave_out(
@@ -61,6 +61,12 @@ def prognosis(model: Model, table: Table, threshold: float | None = None) -> Pro
         "notes": intake.remarks,
     }
     return Prognosis(Appraisal(model, cohort, scored.risk[0, rows], metrics), positive, curves)
+
+
+def _deaths(intake: Intake) -> Outcomes:
+    """A built cohort has columns of its own for them, and its `outcome` is something else."""
+    built = intake.built.timed_deaths(from_discharge=bool(intake.built.from_discharge))
+    return intake.of_deaths(built, None) if built else intake.outcomes(DEATH, None, needs_time=True)
 
 
 def _events(intake: Intake, deaths: Outcomes) -> Iterator[tuple[str, Outcomes, Mask]]:

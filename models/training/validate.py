@@ -1,5 +1,6 @@
 """`heartcard validate`: an existing model on a table, exactly as it would be served."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from models.tables.reader import Table
 from models.tables.scoring import absent_inputs
 from models.threads import one_thread
 from models.training.appraisal import GRACE, Appraisal, appraise, beside_grace, heading, is_over_time
-from models.training.cohort import Cohort
+from models.training.cohort import Cohort, Outcomes
 from models.training.explain import explain
 from models.training.fingerprint import share_seen
 from models.training.intake import Intake, require_follow_up
@@ -30,7 +31,7 @@ def validate(
 ) -> tuple[Appraisal, FittedModel | None]:
     """With `local_copy`, also the model with an intercept and a slope fitted to this table."""
     intake, over_time = Intake(table), is_over_time(model)
-    whole, scored = scored_cohort(model, intake, model.horizon_days, f"{model.outcome} {model.horizon}")
+    whole, scored = scored_cohort(model, intake, intake.outcomes_for)
     known = whole.take(intake.usable)
     prints = model.document.training.fingerprints if isinstance(model, FittedModel) else ()
     seen = max((share_seen(each, known) for each in prints), default=0.0)
@@ -89,14 +90,13 @@ def validate(
     copy = None
     if local_copy:
         if not on_exact:
-            raise InputError("Too few rows have one risk, not a range, to recalibrate on. Add the missing inputs.")
+            commonest_gap = scored.notes[np.bincount(scored.note[rows]).argmax()]
+            raise InputError(f"Too few rows have one risk to recalibrate on: most give {commonest_gap}. Add those.")
         copy, metrics["recalibration"] = recalibrate(model, risk, cohort, known, intake.is_simulated, seed)
     return Appraisal(model, cohort, risk, metrics, shap, grace), copy
 
 
-def scored_cohort(
-    model: Model, intake: Intake, horizon: float | None, meaning: str, needs_time: bool = False
-) -> tuple[Cohort, Scored]:
+def scored_cohort(model: Model, intake: Intake, read_outcomes: Callable[[Model], Outcomes]) -> tuple[Cohort, Scored]:
     """Every row of the table, and the model's result for it."""
     if outputs_of(model).risk is None:
         raise InputError(f"{model.id} gives no probability, so there is none to compare with what happened.")
@@ -105,7 +105,9 @@ def scored_cohort(
         model = replace(
             model, exclusions=tuple(e for e in model.exclusions if e.need.input is not recipe.outcome_input)
         )
-    outcomes = intake.outcomes(meaning, horizon, needs_time)
+    outcomes = read_outcomes(model)
+    intake.leave_out(intake.built.is_of_another_kind(model), "a kind of episode that it is not for", outcomes.event)
+    intake.require_rows()
     if absent := absent_inputs(model, intake.sheet):
         intake.notes.append(f"The table has no column for: {', '.join(absent)}.")
     values = intake.sheet.read(intake.frame, [need.input for need in model.needs], intake.bad_cells)

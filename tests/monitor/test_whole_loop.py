@@ -42,15 +42,7 @@ def test_from_a_server_to_a_monitored_model(site):
             yield site.card(patient)["detail"]
 
     documented = re.findall(r"^heartcard (.*?)(?: +#.*)?$", DOCS.read_text().split("```")[1], re.MULTILINE)
-    assert [line.split()[0] for line in documented] == [
-        "cohort",
-        "train",
-        "models",
-        "cohort",
-        "validate",
-        "monitor",
-        "models",
-    ]
+    assert " ".join(line.split()[0] for line in documented) == "cohort validate train models cohort monitor models"
     for line in documented:
         done = heartcard(*shlex.split(line.replace("$FHIR", ehr.base)), cwd=site.folder)
         assert done.returncode == 0, done.stderr
