@@ -127,7 +127,7 @@ def test_a_recipe_writes_its_inputs_in_its_windows(tmp_path, recipe):
     row = cohort_of(tmp_path, [patient.observe("creatinine", 2.0, at=50).seen(2000)], "--recipe", recipe.id).row
     assert row.keys() >= {"outcome", "follow_up_days", *(need.name for need in recipe.all_needs)}
     assert row["outcome"] is (recipe.id == "lvef-reduced")
-    expected = {"stemi-death": 1.0, "lvef-reduced": None, "cv-death-echo": None}.get(recipe.id, 1.2)  # last before PCI
+    expected = {"stemi-death": 1.0, "lvef-reduced": None, "cv-death-echo": 1.0}.get(recipe.id, 1.2)  # last before PCI
     assert row.get("creatinine_mg_dl") == expected
 
 

@@ -37,7 +37,7 @@ def test_units(declared, amount, unit, expected):
     ("pair", "message"),
     [
         ("age=60", "has no input 'age'"),
-        ("age_year=60", "Did you mean age_years"),
+        ("age_year=60", "Did you mean 'age_years'"),
         ("age_years", "name=value"),
         ("age_years=nan", "18 to 120 years"),
         ("creatinine_mg_dl=106", "0.10 to 28.00 mg/dL"),
