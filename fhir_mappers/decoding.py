@@ -9,6 +9,8 @@ import msgspec
 from fhir_mappers.resources import AnyResource, Bundle, Concept, Entry, Heading, Patient, SoundBundle
 from models.errors import InputError
 
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)  # what any of msgspec's decoders can raise
+
 _decode_resource = msgspec.json.Decoder(AnyResource).decode
 _decode_sound_page = msgspec.json.Decoder(SoundBundle | Patient).decode
 _decode_heading = msgspec.json.Decoder(Heading).decode
@@ -50,7 +52,7 @@ def decode_page(raw: bytes | msgspec.Raw) -> Decoded:
     """As `decode`, but a sound Bundle is read in one pass, which saves a tenth of a large hook call."""
     try:
         page: SoundBundle | Patient = _decode_sound_page(raw)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except UNREADABLE:
         return decode(raw)
     return page
 

@@ -1,12 +1,13 @@
 """A sample of whole charts, of patients with an acute coronary code where there are any."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from cds_service.cohort.pieces import Piece, blocks_of, pieces_of
+from cds_service.cohort.subjects import is_about_another
 from cds_service.ehr import searches
 from cds_service.ehr.http import Deadline, EhrError
 from cds_service.ehr.reader import RecordReader
@@ -49,10 +50,12 @@ def _first_distinct(ids: Iterable[str], count: int) -> list[str]:
     return list(seen)
 
 
-def _blocks(pieces: Iterable[Piece]) -> Iterator[Record]:
+def _blocks(pieces: Iterable[Piece], only: Container[str] | None = None) -> Iterator[Record]:
     for block in (block for piece in pieces for block in blocks_of(piece)):
         record = Record()
         for line in block:
+            if only is not None and is_about_another(line, only):
+                continue
             with suppress(InputError):  # `cohort` reports bad lines; a sample does without them
                 record.add(decode(line))
         yield record
@@ -67,7 +70,7 @@ def from_files(paths: list[Path], named: list[str], count: int, terminology: Ter
         each: Record()
         for each in named or _first_distinct(acute, count) or _first_distinct(filter(None, anyone), count)
     }
-    for record in _blocks(pieces):
+    for record in _blocks(pieces, only=sample):
         for resource in record.resources():
             if (chart := sample.get(_patient_of(resource) or "")) is not None:
                 chart.add(resource)

@@ -21,7 +21,7 @@ from cds_service.ehr.http import BUSY, EhrError, Reply, refusal
 from cds_service.ehr.oauth import CHART_READS
 from cds_service.ehr.server import FHIR_JSON
 from fhir_mappers import times
-from fhir_mappers.decoding import decode
+from fhir_mappers.decoding import UNREADABLE, decode
 from fhir_mappers.resources import Element, OperationOutcome
 from fhir_mappers.search_outcomes import is_transient
 from models.atomic import replacing
@@ -184,7 +184,7 @@ class BulkExport(NamedTuple):
 
 
 def _manifest_in(reply: Reply) -> _Manifest:
-    with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    with suppress(*UNREADABLE):
         manifest = msgspec.json.decode(reply.content, type=_Manifest)
         if manifest.transaction_time or manifest.output is not None:
             return manifest

@@ -25,7 +25,7 @@ from cds_service.cohort.subjects import (
     read_plain,
     read_tag,
 )
-from fhir_mappers.decoding import Malformed, decode
+from fhir_mappers.decoding import UNREADABLE, Malformed, decode
 from fhir_mappers.episode import kind_of
 from fhir_mappers.record import Record
 from fhir_mappers.references import id_in
@@ -35,7 +35,6 @@ from fhir_mappers.terminology import Terminology
 from models.errors import InputError
 
 _RESOURCE_TYPE = re.compile("[A-Z][a-z][A-Za-z]+")
-_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _reference_of, _type_of = attrgetter("subject.reference"), attrgetter("resource_type")
 
 
@@ -94,7 +93,7 @@ class _Scanner:
         """Nearly every block ends here, and the speed of the whole command rests on it."""
         try:
             tags = list(map(read_plain, block))
-        except _UNREADABLE:
+        except UNREADABLE:
             return False
         keys: list[Any] = list(map(id_in, map(_reference_of, tags)))
         if not all(keys):
@@ -170,7 +169,7 @@ class _Scanner:
     def _take_bundle(self, raw: bytes) -> None:
         try:
             bundle = msgspec.json.decode(raw, type=_Bundle)
-        except _UNREADABLE as error:
+        except UNREADABLE as error:
             return self._note_bad(f"it is not a valid Bundle ({error})")
         self.found.others["entries"] += len(bundle.entry) - 1  # the Bundle itself was counted as a line
         held = []
@@ -210,7 +209,7 @@ class _Scanner:
     def _tag_of(self, raw: bytes) -> Tag | None:
         try:
             return read_tag(raw)
-        except _UNREADABLE:
+        except UNREADABLE:
             if not raw.strip():
                 self.found.others["blank"] += 1
             elif isinstance(resource := self._decoded(raw), Malformed):
@@ -233,7 +232,7 @@ class _Scanner:
 def _names_a_syndrome(code: bytes, terminology: Terminology) -> bool:
     try:
         concept = msgspec.json.decode(code, type=Concept)
-    except _UNREADABLE:
+    except UNREADABLE:
         return False
     return kind_of(terminology.names_in(terminology.conditions, concept)) is not None
 
@@ -241,6 +240,6 @@ def _names_a_syndrome(code: bytes, terminology: Terminology) -> bool:
 def _id_of(raw: bytes, full_url: str | None) -> str:
     try:
         own = read_name(raw).id
-    except _UNREADABLE:
+    except UNREADABLE:
         own = None
     return str(own) if own else id_from(full_url or "")

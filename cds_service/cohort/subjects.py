@@ -3,11 +3,12 @@
 This only sorts resources by patient. Whether one counts is for the chart to say, as it does in the service.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any, Literal, get_args
 
 import msgspec
 
+from fhir_mappers.decoding import UNREADABLE
 from fhir_mappers.references import id_in, identifier_in
 from fhir_mappers.resources import ChartResource, Element, Identifier, Reference
 
@@ -53,6 +54,14 @@ def patient_key(subject: Reference, full_urls: Mapping[str, str]) -> str | None:
         return patient_id
     identifier = identifier_in(subject)
     return next(iter(identifier_keys([identifier] if identifier else [])), None)
+
+
+def is_about_another(line: bytes, patients: Container[str]) -> bool:
+    """Whether that is plain without decoding it."""
+    try:
+        return id_in(read_plain(line).subject.reference) not in patients
+    except UNREADABLE:
+        return False
 
 
 def identifier_keys(identifiers: Iterable[Identifier]) -> list[str]:

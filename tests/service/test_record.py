@@ -10,8 +10,10 @@ from alembic.migration import MigrationContext
 
 from cds_service.logs import JsonLines
 from cds_service.store.audit import shown_cards
+from cds_service.store.database import open_database
 from cds_service.store.retention import purge
 from cds_service.store.tables import metadata
+from models.errors import InputError
 from tests.support.charts import ARRIVAL, admitted
 from tests.support.cli import heartcard, heartcard_json
 from tests.support.hooks import EHR_TOKEN, hook_request, prefetch_of
@@ -123,3 +125,10 @@ def test_c11_no_patient_data_or_token_reaches_the_log_or_the_metrics(make_site, 
     for secret in ("secret-patient", EHR_TOKEN, "Practitioner/one", site.ehr.url):
         assert secret not in "".join(lines) + metrics
     assert EHR_TOKEN.encode() not in b"".join(path.read_bytes() for path in site.folder.glob("heartcard.db*"))
+
+
+def test_a_database_of_a_later_version_is_refused(site):
+    with sqlite3.connect(site.settings.database_file) as connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(InputError, match="newer heartcard"):
+        open_database(site.settings)
