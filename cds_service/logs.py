@@ -8,6 +8,7 @@ from pathlib import Path
 from fhir_mappers import times
 
 log = logging.getLogger("heartcard")
+_ABOUT_A_WORKER = ("Worker (pid:", "WORKER TIMEOUT")
 
 
 class JsonLines(logging.Formatter):
@@ -26,8 +27,9 @@ def _event(record: logging.LogRecord) -> str:
     if record.name == log.name:
         return record.getMessage()
     if record.name == "gunicorn.error":
-        sees_no_request = record.levelno == logging.INFO or record.module == "arbiter"
-        return record.getMessage() if sees_no_request else str(record.msg).partition(": ")[0]  # the rest quotes it
+        template = str(record.msg)
+        sees_no_request = record.levelno == logging.INFO or template.startswith(_ABOUT_A_WORKER)
+        return record.getMessage() if sees_no_request else template.partition(": ")[0]  # the rest quotes it
     return f"{record.name}: {record.msg if record.args else record.funcName}"
 
 

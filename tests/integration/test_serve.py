@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import signal
 import stat
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
@@ -63,6 +65,17 @@ def test_a_chunked_body_past_the_limit(start, ehr):
     url, _ = start(**{"limits.body_megabytes": 0.01})
     headers = {"Authorization": f"Bearer {ehr.token(PUBLIC_URL + PATH)}"}
     assert requests.post(url + PATH, iter([b" " * 20_000]), headers=headers, timeout=60).status_code == 413
+
+
+def test_the_log_says_which_worker_died_and_how(start, tmp_path):
+    start()
+    lines = (tmp_path / "log").read_text
+    worker = int(re.search(r"Booting worker with pid: (\d+)", lines())[1])
+    os.kill(worker, signal.SIGKILL)
+    deadline = time.monotonic() + 30
+    while "was sent" not in lines() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert f"Worker (pid:{worker}) was sent SIGKILL" in lines()
 
 
 def test_killing_the_service_loses_no_card_that_it_answered(start, ehr, tmp_path):

@@ -128,7 +128,7 @@ def test_c11_no_patient_data_or_token_reaches_the_log_or_the_metrics(make_site, 
 
 
 def test_a_database_of_a_later_version_is_refused(site):
-    with sqlite3.connect(site.settings.database_file) as connection:
-        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    with site.service.database.writing() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(InputError, match="newer heartcard"):
         open_database(site.settings)
