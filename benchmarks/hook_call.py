@@ -21,8 +21,8 @@ import numpy as np
 from benchmarks.ward import chart, service
 from cds_service.production import gunicorn_options
 from cds_service.settings import load_settings
-from tests.support.hapi import free_port
 from tests.support.hooks import hook_request, prefetch_of
+from tests.support.processes import free_port
 
 ROUNDS = {50: 150, 500: 60, 5000: 15, 50000: 2}
 CALLS_A_ROUND = 4  # of heartcard and the floor; the peers are too slow for more than one

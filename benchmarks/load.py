@@ -37,8 +37,9 @@ from models import shipped
 from tests.support.charts import admitted
 from tests.support.cli import heartcard
 from tests.support.ehr import searchset
-from tests.support.hooks import hook_request, prefetch_of, running
+from tests.support.hooks import hook_request, prefetch_of
 from tests.support.postgres import Postgres
+from tests.support.processes import running
 
 CLIENTS, PATIENTS = 32, 200
 broken: list[str] = []

@@ -13,8 +13,7 @@ from uuid import UUID
 from benchmarks.synthetic_export import LOINC, MEASURES, SNOMED, STEMI, TERMS
 from fhir_mappers import times
 from tests.support.ehr import MockEhr, toml_settings
-from tests.support.hapi import free_port
-from tests.support.hooks import running
+from tests.support.processes import free_port, running
 
 READ_BY_HEARTCARD = MEASURES[:9]
 

@@ -9,9 +9,9 @@ from flask import Response
 
 from tests.support.charts import admitted
 from tests.support.ehr import MockEhr, toml_settings
-from tests.support.hapi import free_port
 from tests.support.hapi_data import search, validation_errors
-from tests.support.hooks import hook_request, running
+from tests.support.hooks import hook_request
+from tests.support.processes import free_port, running
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -34,15 +34,13 @@ def page(browser):
         yield context.new_page()
 
 
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder, port = tmp_path_factory.mktemp("demo"), free_port()
-    with running("demo", "--port", port, url=f"http://127.0.0.1:{port}", cwd=folder, log=folder / "log"):
-        yield f"http://localhost:{port}"  # the app is on 127.0.0.1, which to a browser is another site
+def as_another_site(url):
+    """To a browser, localhost is not the site of 127.0.0.1."""
+    return url.replace("127.0.0.1", "localhost")
 
 
 def open_app(page, demo, patient):
-    page.goto(f"{demo}/?patient={patient}&moment=app")
+    page.goto(f"{as_another_site(demo)}/?patient={patient}&moment=app")
     app = page.frame_locator("iframe")
     expect(app.get_by_role("button", name="Save")).to_be_visible()
     return app
@@ -53,7 +51,7 @@ def test_third_party_cookies_are_in_fact_blocked(page):
         ehr.on("/set", ("", 200, {"Set-Cookie": "plain=1; SameSite=None; Secure"}))
         ehr.on("/frame", f'<iframe src="{ehr.url}/set"></iframe>')
         for _ in range(2):
-            page.goto(f"{ehr.url.replace('127.0.0.1', 'localhost')}/frame")
+            page.goto(f"{as_another_site(ehr.url)}/frame")
         assert ["Cookie" in seen.headers for seen in ehr.seen if seen.path == "/set"] == [False, False]
 
 
@@ -83,7 +81,7 @@ def test_from_a_card_to_hapi(page, hapi, upload, tmp_path):
 
     url = f"http://127.0.0.1:{free_port()}"
     with MockEhr(url) as ehr:
-        screen = ehr.url.replace("127.0.0.1", "localhost")
+        screen = as_another_site(ehr.url)
         ehr.auth.user = names["Practitioner/doctor"]
         ehr.on("", to_hapi)
         (tmp_path / "heartcard.toml").write_text(
@@ -162,7 +160,7 @@ def test_a_standalone_launch_is_accessible_and_fits(page, demo, patient, width):
     hosts = set()
     page.set_viewport_size({"width": width, "height": 900})
     page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
-    page.goto(f"{demo.replace('localhost', '127.0.0.1')}/smart/launch")
+    page.goto(f"{demo}/smart/launch")
     page.locator(f"a[href$='={patient}']").click()
     page.evaluate("document.querySelectorAll('details').forEach(folded => folded.open = true)")
     found = axe.run(page, options=WCAG_22_AA)
@@ -171,7 +169,7 @@ def test_a_standalone_launch_is_accessible_and_fits(page, demo, patient, width):
 
 
 def test_the_patients_sheet_prints_on_one_page(page, demo):
-    page.goto(f"{demo.replace('localhost', '127.0.0.1')}/smart/launch")
+    page.goto(f"{demo}/smart/launch")
     page.get_by_role("link", name="STEMI, fully charted").click()
     page.emulate_media(media="print")
     expect(page.locator(".people")).to_be_visible()
@@ -180,7 +178,7 @@ def test_the_patients_sheet_prints_on_one_page(page, demo):
 
 
 def test_the_demos_front_page_accepts_and_overrides(page, demo):
-    page.goto(f"{demo}/?patient=nstemi")
+    page.goto(f"{as_another_site(demo)}/?patient=nstemi")
     page.get_by_role("button", name="Order coronary angiography").click()
     expect(page.locator(".card h2")).to_contain_text("angiography is ordered")
     page.get_by_role("button", name="Override").click()

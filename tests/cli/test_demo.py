@@ -7,17 +7,8 @@ import requests
 
 from tests.support.cli import heartcard, heartcard_json
 from tests.support.ehr import MockEhr
-from tests.support.hapi import free_port
-from tests.support.hooks import hook_request, prefetch_of, running
+from tests.support.hooks import hook_request, prefetch_of
 from tests.support.reference_data import reference
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder, port = tmp_path_factory.mktemp("demo"), free_port()
-    with running("demo", "--port", port, url=f"http://127.0.0.1:{port}", cwd=folder, log=folder / "log"):
-        yield f"http://127.0.0.1:{port}"
-    assert [path.name for path in folder.iterdir()] == ["log"]
 
 
 def post(demo, request):

@@ -15,7 +15,7 @@ from distributed import Client
 
 from tests.support.cli import HEARTCARD, heartcard
 from tests.support.exports import treated, write_export
-from tests.support.hapi import free_port
+from tests.support.processes import free_port
 
 DASK = str(Path(sys.executable).with_name("dask"))
 

@@ -17,8 +17,8 @@ import requests
 from tests.support.charts import admitted
 from tests.support.cli import heartcard, heartcard_json
 from tests.support.ehr import toml_settings
-from tests.support.hapi import free_port
-from tests.support.hooks import PUBLIC_URL, hook_request, prefetch_of, running
+from tests.support.hooks import PUBLIC_URL, hook_request, prefetch_of
+from tests.support.processes import free_port, running
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="gunicorn needs Unix")
 PATH = "/cds-services/heartcard-patient-view"

@@ -8,8 +8,12 @@ import requests
 from tests.support.hooks import PUBLIC_URL
 
 
+def _without_tags(html):
+    return " ".join(unescape(re.sub(r"<[^>]+>", " ", html)).split())
+
+
 def text_of(response):
-    return " ".join(unescape(re.sub(r"<[^>]+>", " ", response.text)).split())
+    return _without_tags(response.text)
 
 
 def authorize(site, patient_id="p1", app_context=""):
@@ -33,11 +37,7 @@ class OpenApp:
 
     @property
     def lead(self):
-        return " ".join(
-            unescape(
-                re.sub(r"<[^>]+>", " ", re.search(r'class="figure.*?</p>', self.response.text)[0][6:].partition(">")[2])
-            ).split()
-        )
+        return _without_tags(re.search(r'class="figure[^>]*>(.*?)</p>', self.response.text)[1])
 
     def submit(self, action, fields=None, **more):
         hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', self.response.text))

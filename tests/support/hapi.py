@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -12,6 +11,8 @@ from pathlib import Path
 
 import pytest
 import requests
+
+from tests.support.processes import free_port
 
 LAUNCHER = Path(__file__).resolve().parents[1] / "hapi"
 CLASSPATH = LAUNCHER / "target" / "classpath.txt"
@@ -45,11 +46,6 @@ def running_hapi():
             yield base
         finally:
             server.kill()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def _comes_up(base, server):

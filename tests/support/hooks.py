@@ -1,18 +1,12 @@
 """Hook requests, and the service that answers them."""
 
-import subprocess
-import time
-from contextlib import contextmanager
 from uuid import uuid4
-
-import requests
 
 from cds_service.service import Service
 from cds_service.settings import Settings
 from cds_service.store.database import open_database
 from cds_service.web import create_app
 from tests.support.charts import ARRIVAL, RXNORM, concept
-from tests.support.cli import HEARTCARD
 from tests.support.ehr import searchset
 
 PUBLIC_URL = "https://cds.example.org"
@@ -107,30 +101,3 @@ class Site:
     def feedback(self, card, outcome="overridden", ehr=None, **more):
         item = {"card": card["uuid"], "outcome": outcome, "outcomeTimestamp": "2026-03-01T22:00:00.52Z"} | more
         return self.send("/cds-services/heartcard-patient-view/feedback", {"feedback": [item]}, ehr=ehr)
-
-
-@contextmanager
-def running(*arguments, url, cwd, log):
-    """`heartcard serve` or `demo`, as a process of its own that has answered /health."""
-    with log.open("ab") as output:
-        process = subprocess.Popen(
-            [HEARTCARD, *map(str, arguments)], cwd=cwd, stdout=output, stderr=output, start_new_session=True
-        )
-    try:
-        wait_until_healthy(url, process, log)
-        yield process
-    finally:
-        process.terminate()
-        process.wait(30)
-
-
-def wait_until_healthy(url, process, log):
-    for _ in range(900):
-        assert process.poll() is None, log.read_text()
-        try:
-            if requests.get(f"{url}/health", timeout=30).ok:
-                return
-        except requests.ConnectionError:
-            pass
-        time.sleep(0.1)
-    raise AssertionError(f"{url} never became healthy")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.hapi import free_port
+from tests.support.processes import free_port
 
 
 class Postgres:
