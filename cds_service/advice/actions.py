@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 from cds_service.advice.guidelines import Statement
 from cds_service.settings import SuggestionName
 from fhir_mappers.events import Intervention
+from fhir_mappers.facts import Fact
 from fhir_mappers.history import History
 from fhir_mappers.times import DAY
+from models.input_types import Input
 from models.plain_words import listed
 
 _STANDING = {"active", "on-hold", "draft"}
@@ -21,6 +23,7 @@ class Action(NamedTuple):
     statement: Statement
     order: dict[str, Any] | None = None  # None where there is nothing for the reader to do
     order_label: str = ""
+    rests_on: tuple[tuple[Input, Fact], ...] = ()  # listed with the models' values, which may be older
 
 
 def standing_orders(history: History, *names: str, fulfilled: bool = False) -> list[Intervention]:

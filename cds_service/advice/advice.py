@@ -80,7 +80,7 @@ def _of_stay(
     if lead and not action and lead.model.id.startswith("grace"):
         paragraphs.append(str(guidelines.PROGNOSIS))
     band = UNREAD if unread else _band_of(lead) if lead else ""
-    text = _detail(paragraphs, findings, assessment, known, display)
+    text = _detail(paragraphs, findings, assessment, known, display, action)
     return Advice(card, summary(subject, phrases, ending), text, assessment, band, offered)
 
 
@@ -129,13 +129,18 @@ def _at_order(
 
 
 def _detail(
-    paragraphs: list[str], findings: list[Finding], assessment: Assessment, known: InputsAsOf, display: Display
+    paragraphs: list[str],
+    findings: list[Finding],
+    assessment: Assessment,
+    known: InputsAsOf,
+    display: Display,
+    action: Action | None = None,
 ) -> str:
     every = [
         detail.unread(assessment),
         *paragraphs,
         " ".join(detail.caveats(known.history, display)) if findings else "",
-        *detail.values(findings, display),
+        *detail.values(findings, action, display),
         detail.not_used(assessment, display),
         detail.sources(findings),
     ]

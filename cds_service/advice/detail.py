@@ -69,7 +69,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def values(findings: Iterable[Finding], display: Display) -> list[str]:
+def values(findings: Iterable[Finding], advised: Action | None, display: Display) -> list[str]:
     """Measurements go in a table with their times. A yes or a no takes a few words."""
     facts = {
         (need.input, finding.facts[need.name]): None
@@ -77,7 +77,7 @@ def values(findings: Iterable[Finding], display: Display) -> list[str]:
         if finding.result.status != "not-applicable"
         for need in (finding.result.variant.needs if finding.result.variant else finding.model.needs)
         if need.name in finding.facts and finding.facts[need.name].basis != "planned"
-    }
+    } | dict.fromkeys(advised.rests_on if advised else ())
     measured = [(declared, fact) for declared, fact in facts if declared.kind != "flag" and fact.basis != "absent"]
     measured.sort(key=lambda row: (inputs.position(row[0]), row[1].moment))
     rows = [

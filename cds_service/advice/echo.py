@@ -22,6 +22,8 @@ def echo_follow_up(known: InputsAsOf, site: CardSettings) -> Action | None:
         return None
     lvef = known.fact(inputs.LVEF, Window.LATEST)
     action = _repeat(history, lvef, site) if lvef else _first(known)
+    if action and lvef:
+        action = action._replace(rests_on=((inputs.LVEF, lvef),))
     return action and unless_unread(action, history)
 
 

@@ -39,22 +39,19 @@ def _immediate(known: InputsAsOf, site: CardSettings) -> Action | None:
     pressure = known.measurements.current(inputs.SBP)
     shock = [d for d in history.in_this_stay("cardiogenic_shock") if not d.abated or d.abated.end > history.moment]
     over = len(shock) < len(history.in_this_stay("cardiogenic_shock"))
-    if shock or (killip and killip.value == 4 and not over):
-        grounds = "Cardiogenic shock is recorded in this stay."
-    elif pressure and span(pressure.value).high < site.unstable_below_sbp_mmhg:
-        grounds = f"The latest systolic pressure is {inputs.SBP.show(pressure.value)}."
-    else:
-        return None
-    order = draft_order(history, ANGIOGRAPHY, "stat")
-    statement = guidelines.IMMEDIATE_INVASIVE
-    return Action(
+    action = Action(
         "immediate-angiography",
         "consider immediate angiography",
-        grounds,
-        statement,
-        order,
-        "Order coronary angiography now",
+        "Cardiogenic shock is recorded in this stay.",
+        guidelines.IMMEDIATE_INVASIVE,
+        order_label="Order coronary angiography now",
     )
+    if not (shock or (killip and killip.value == 4 and not over)):
+        if pressure is None or span(pressure.value).high >= site.unstable_below_sbp_mmhg:
+            return None
+        grounds = f"The latest systolic pressure is {inputs.SBP.show(pressure.value)}."
+        action = action._replace(grounds=grounds, rests_on=((inputs.SBP, pressure),))
+    return action._replace(order=draft_order(history, ANGIOGRAPHY, "stat"))
 
 
 def _early(known: InputsAsOf, site: CardSettings) -> Action | None:

@@ -1,5 +1,7 @@
 """What the card says at admission, and when it is quiet. Points are added up by hand from Granger's table."""
 
+import re
+
 import pytest
 from fhir.resources.R4B.servicerequest import ServiceRequest
 
@@ -165,3 +167,14 @@ def test_a_suggestion_can_be_switched_off(make_site):
 def test_a_card_says_why_a_bound_is_not_enough(site):
     patient = admitted().vitals(creatinine=None).observe("creatinine", valueQuantity=quantity(4.5, "mg/dL", ">"))
     assert "the chart has only creatinine above 4.50 mg/dL" in site.card(patient)["detail"]
+
+
+@pytest.mark.parametrize(
+    ("patient", "rows"),
+    [
+        (young("nstemi").observe("sbp", 85, at=11), ["165 mmHg | 1 Mar 10:15", "85 mmHg | 1 Mar 21:00"]),
+        (admitted("nstemi").vitals(sbp=85), ["85 mmHg | 1 Mar 10:15"]),
+    ],
+)
+def test_the_pressure_that_the_order_rests_on_has_its_time(site, patient, rows):
+    assert re.findall(r"\| Systolic pressure \| (.*) \|", site.card(patient)["detail"]) == rows

@@ -111,3 +111,10 @@ def test_a_child_is_offered_no_order(site):
 def test_a_driver_from_the_first_day_says_so(site):
     site.hours = 5 * DAY
     assert "heart rate 96/min at admission (+" in site.card(discharged(lvef=55))["detail"]
+
+
+@pytest.mark.parametrize("days", [5, 40])
+def test_the_lvef_that_the_order_rests_on_has_its_time(site, days):
+    site.hours = days * DAY
+    detail = site.card(discharged(lvef=38).observe("lvef", 34, at=80))["detail"]
+    assert detail.count("| LVEF | 34% | 4 Mar 18:00 |") == 1
