@@ -28,6 +28,8 @@ def explain(
         raise InputError("Give a card's uuid, or --patient ID.")
     settings = load_settings(config)
     day = typed_date(on, settings.timezone or UTC)
+    if day and day.has_clock_time:
+        raise InputError("--on takes a day, month or year, without a time.")
     database = required_database(settings)
     patient = patient and patient.removeprefix("Patient/")
     found = shown_cards(database, *((day.start, day.end) if day else ()), card_id=card, patient=patient, ehr=ehr)

@@ -63,6 +63,11 @@ def test_c20_c21_why_did_it_say_that_on_sunday(site):
     assert "GRACE 87" in heartcard("explain", card["uuid"], cwd=site.folder).stdout
 
 
+def test_a_time_of_day_is_refused_rather_than_answered_with_no_card(tmp_path):
+    done = heartcard("explain", "--patient", "p1", "--on", "2026-03-01T10:00:00Z", cwd=tmp_path)
+    assert done.returncode == 2 and "without a time" in done.stderr
+
+
 def test_c20_e4_accepted_and_epics_spelling(site):
     accepted, overridden = site.card(admitted("nstemi")), site.card(admitted("nstemi"))
     suggestion = accepted["suggestions"][0]["uuid"]
