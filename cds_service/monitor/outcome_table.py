@@ -49,7 +49,7 @@ class OutcomeTable:
         if dates is not None:
             self._days = read_dates(dates, sheet.table.mapping.date_format, sheet.style)
         self._is_censored = np.array([gap in (None, "", LOST) for gap in gaps] if gaps is not None else True)
-        self._outcome_of = model_id or (self._built.recipe.id if self._built.recipe else None)
+        self._outcome_of = self._built.recipe.id if self._built.recipe else model_id
         if not self._built.has_deaths:
             sheet.require(OUTCOME, "1 where the event happened, else 0")
             if self._outcome_of is None:

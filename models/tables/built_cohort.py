@@ -30,7 +30,8 @@ class BuiltCohort:
     def __init__(self, sheet: Sheet, frame: pl.DataFrame, bad_cells: BadCells) -> None:
         self._sheet, self._frame = sheet, frame
         self._columns = sheet.read(frame, (_DIED, _DAYS, _IN_HOSPITAL, _STAY), bad_cells).columns
-        self.recipe = RECIPES.get(self._first(RECIPE) or "")  # which says what the column `outcome` is
+        # The recipe says what the column `outcome` is, unless a mapping names another column for it.
+        self.recipe = None if OUTCOME.name in sheet.table.mapping.columns else RECIPES.get(self._first(RECIPE) or "")
         self.from_discharge = {"discharge": True, "arrival": False}.get(self._first(FOLLOW_UP_FROM) or "")
 
     def _first(self, name: str) -> str | None:

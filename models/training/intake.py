@@ -113,7 +113,7 @@ class Intake:
 
     def _holds_another(self, meaning: str) -> Recipe | None:
         """The recipe that the column `outcome` was built for, where that is another outcome."""
-        recipe = None if OUTCOME.name in self.table.mapping.columns else self.built.recipe
+        recipe = self.built.recipe
         return recipe if recipe and f"{recipe.outcome} {recipe.horizon}" != meaning else None
 
     def require_rows(self) -> None:

@@ -92,6 +92,16 @@ def test_a_table_of_ones_own(site):
     assert models["stemi-death"]["calibration"] is None
 
 
+def test_naming_a_model_does_not_claim_a_recipes_outcome(site):
+    """The patient lived, and had a revascularisation."""
+    site.card(admitted(id="a").vitals().observe("killip", 1))
+    (site.folder / "tvr.csv").write_text("patient,episode_recipe,outcome,death_in_hospital\na,pci-1y-tvr,1,0\n")
+    (site.folder / "own.csv").write_text("patient,outcome\na,no\n")
+    options = "--outcomes", "tvr.csv", "--outcomes", "own.csv", "--model", "grace-in-hospital"
+    found = monitor(site, *options)[0]["models"]["grace-in-hospital"]["calibration"]
+    assert (found["episodes"], found["events"]) == (1, 0)
+
+
 def test_no_database_is_an_error_and_none_is_made(tmp_path):
     with pytest.raises(InputError, match="no database"):
         run("monitor", cwd=tmp_path)
