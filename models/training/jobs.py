@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 
 from models.fitted.document import VariantRecord
 from models.many_rows import apply_model
@@ -64,7 +64,8 @@ def run(jobs: Sequence[Callable[[], Any]], progress: Progress) -> list[Any]:
 
 
 def _on_one_thread(job: Callable[[], Any]) -> Any:
-    with one_thread():
+    # Under Dask, scikit-learn would share its own work out among the workers, which changes the last digits.
+    with one_thread(), parallel_config(backend="sequential", n_jobs=1):
         return job()
 
 
